@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(gemel VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+option(GEMEL_BUILD_TESTS "Build Gemel's tests" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Libraries.cmake)
+include(cmake/Targets.cmake)
+
+# Each folder is one target, and may use only those above it.
+add_subdirectory(base)
+add_subdirectory(storage)
+
+if(GEMEL_BUILD_TESTS)
+  enable_testing()
+endif()

@@ -1,0 +1,48 @@
+# Finds the system's libraries. Nothing is vendored or downloaded.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+
+# gemel_archive(<name> <archive> [HEADER <header> [SUBFOLDER <folder>]] [NEEDS <targets>...])
+#
+# Defines archive::<name> for a static library. Loading shared libraries would take half of the
+# start-up budget, so Gemel links an archive wherever Debian ships one.
+function(gemel_archive name archive)
+  cmake_parse_arguments(PARSE_ARGV 2 ARG "" "HEADER;SUBFOLDER" "NEEDS")
+  find_library(GEMEL_${name}_ARCHIVE "lib${archive}.a" REQUIRED)
+  add_library(archive::${name} STATIC IMPORTED GLOBAL)
+  set_target_properties(archive::${name} PROPERTIES IMPORTED_LOCATION "${GEMEL_${name}_ARCHIVE}")
+  target_link_libraries(archive::${name} INTERFACE ${ARG_NEEDS})
+  if(ARG_HEADER)
+    find_path(GEMEL_${name}_HEADERS "${ARG_HEADER}" PATH_SUFFIXES ${ARG_SUBFOLDER} REQUIRED)
+    target_include_directories(archive::${name} INTERFACE "${GEMEL_${name}_HEADERS}")
+  endif()
+endfunction()
+
+gemel_archive(bzip2 bz2)
+gemel_archive(lz4 lz4)
+gemel_archive(snappy snappy)
+gemel_archive(zlib z)
+gemel_archive(zstd zstd)
+gemel_archive(lmdb lmdb HEADER lmdb.h NEEDS Threads::Threads)
+gemel_archive(rocksdb rocksdb HEADER rocksdb/db.h
+  NEEDS archive::bzip2 archive::lz4 archive::snappy archive::zlib archive::zstd Threads::Threads)
+
+gemel_archive(bson bson-static-1.0 HEADER bson/bson.h SUBFOLDER libbson-1.0)
+gemel_archive(decimal bidgcc000 HEADER bid_functions.h)
+gemel_archive(pcre2 pcre2-8 HEADER pcre2.h)
+
+gemel_archive(gmp gmp)
+gemel_archive(gmpxx gmpxx HEADER gmpxx.h NEEDS archive::gmp)
+
+gemel_archive(csv csv HEADER csv.h)
+gemel_archive(xxhash xxhash HEADER xxhash.h)
+
+# cpp-httplib comes only as a shared library, and loads OpenSSL's in any case.
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(GEMEL_asio_HEADERS asio.hpp REQUIRED)

@@ -1,0 +1,1 @@
+gemel_library(USES base LIBRARIES archive::lmdb archive::rocksdb)
