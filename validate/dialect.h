@@ -25,6 +25,10 @@ class Dialect {
   /// server is an answer like any other; a request that cannot be understood throws.
   virtual std::string Answer(std::string_view request) = 0;
 
+  /// Drops the connection; the next request opens a new one. Replays call this between requests
+  /// when they restart the server, so a request must not rely on a cursor of an earlier one.
+  virtual void Disconnect() = 0;
+
   /// Drops the scratch database or keyspace.
   virtual void CleanUp() = 0;
 };
