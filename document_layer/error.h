@@ -1,0 +1,99 @@
+// The one way in which a request fails. Drivers and applications act on MongoDB's numeric codes, so
+// those are the same here; the messages are Gemel's own.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace gemel::document {
+
+enum class Code : std::int32_t {
+  kInternalError = 1,
+  kBadValue = 2,
+  kNoSuchKey = 4,
+  kFailedToParse = 9,
+  kUnauthorized = 13,
+  kTypeMismatch = 14,
+  kOverflow = 15,
+  kInvalidLength = 16,
+  kIllegalOperation = 20,
+  kInvalidBSON = 22,
+  kNamespaceNotFound = 26,
+  kIndexNotFound = 27,
+  kPathNotViable = 28,
+  kConflictingUpdateOperators = 40,
+  kCursorNotFound = 43,
+  kNamespaceExists = 48,
+  kMaxTimeMSExpired = 50,
+  kDollarPrefixedFieldName = 52,
+  kInvalidIdField = 53,
+  kNotSingleValueField = 54,
+  kEmptyFieldName = 56,
+  kCommandNotFound = 59,
+  kImmutableField = 66,
+  kCannotCreateIndex = 67,
+  kInvalidOptions = 72,
+  kInvalidNamespace = 73,
+  kUnknownReplWriteConcern = 79,
+  kIndexOptionsConflict = 85,
+  kIndexKeySpecsConflict = 86,
+  kUnsatisfiableWriteConcern = 100,
+  kDocumentValidationFailure = 121,
+  kCursorInUse = 143,
+  kExceededMemoryLimit = 146,
+  kInvalidPipelineOperator = 168,
+  kCannotIndexParallelArrays = 171,
+  kQueryPlanKilled = 175,
+  kInvalidIndexSpecificationOption = 197,
+  kQueryFeatureNotAllowed = 224,
+  kNotImplemented = 238,
+  kConversionFailure = 241,
+  kNoQueryExecutionPlans = 291,
+  kQueryExceededMemoryLimitNoDiskUseAllowed = 292,
+  kAPIVersionError = 322,
+  kUnsupportedOpQueryCommand = 352,
+  kBSONObjectTooLarge = 10334,
+  kDuplicateKey = 11000,
+  kDatabaseDifferCase = 13297,
+  kIDLDuplicateField = 40413,
+  kIDLFailedToParse = 40414,
+  kIDLUnknownField = 40415,
+};
+
+/// Most of MongoDB's codes have no name, only the number of the place in its source that raises
+/// them.
+constexpr Code Location(std::int32_t number) { return Code{number}; }
+
+/// The `codeName` of an error reply.
+std::string CodeName(Code code);
+
+class Error : public std::runtime_error {
+ public:
+  /// `details` is empty, or a BSON document whose fields join the error reply.
+  Error(Code code, const std::string& message, std::string details = {})
+      : std::runtime_error(message), code_(code), details_(std::move(details)) {}
+
+  Code code() const { return code_; }
+  const std::string& details() const { return details_; }
+
+ private:
+  Code code_;
+  std::string details_;
+};
+
+[[noreturn]] void FailWith(Code code, fmt::string_view format, fmt::format_args arguments);
+
+template <class... Arguments>
+[[noreturn]] void Fail(Code code, fmt::format_string<Arguments...> format, Arguments&&... values) {
+  FailWith(code, format, fmt::make_format_args(values...));
+}
+
+/// Refuses, by name, something that MongoDB does and Gemel does not.
+[[noreturn]] void Unsupported(std::string_view feature);
+
+}  // namespace gemel::document
