@@ -13,6 +13,7 @@ include(cmake/Targets.cmake)
 # Each folder is one target, and may use only those above it.
 add_subdirectory(base)
 add_subdirectory(storage)
+add_subdirectory(wide_column_layer)
 add_subdirectory(document_layer)
 
 if(GEMEL_BUILD_TESTS)
