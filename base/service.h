@@ -42,7 +42,8 @@ class Channel {
   virtual Endpoint LocalEndpoint() const = 0;
 };
 
-/// One client's conversation. It is destroyed, with any unfinished work, when the client leaves.
+/// One client's conversation. It is destroyed once the client has left and it asks for no more
+/// turns, so that a write which was sent without waiting for a reply is still carried out.
 class Session {
  public:
   virtual ~Session() = default;

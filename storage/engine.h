@@ -88,10 +88,11 @@ class Engine : public Reader {
  public:
   /// Finds the space of this name, or makes it, and commits. Spaces cost milliseconds to make and
   /// are meant to be few: tables and collections share them under key prefixes. Compression is a
-  /// wish that only the LSM engine can grant.
+  /// wish that only the LSM engine can grant, and is fixed when the space is made.
   virtual Space OpenSpace(std::string_view name, Compression compression) = 0;
 
-  /// Applies all of the batch, in order, or throws and applies none of it.
+  /// Applies all of the batch, in order, or throws and applies none of it. A failure may take the
+  /// other uncommitted writes with it, so after one every change throws until Commit has thrown.
   virtual void Write(const WriteBatch& batch) = 0;
 
   virtual bool HasUncommittedWrites() const = 0;

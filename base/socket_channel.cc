@@ -1,0 +1,157 @@
+#include "base/socket_channel.h"
+
+#include <fmt/core.h>
+
+#include <asio/post.hpp>
+#include <optional>
+#include <utility>
+
+namespace gemel {
+namespace {
+
+// A client that does not read its replies gets no more work done until it does.
+constexpr std::size_t kMostUnsentBytes = std::size_t{4} << 20;
+// Above any protocol's largest frame, so only requests sent far ahead can reach it.
+constexpr std::size_t kMostWaitingBytes = std::size_t{128} << 20;
+
+}  // namespace
+
+void Turn::HoldUntilEnd(std::shared_ptr<SocketChannel> channel) {
+  if (held_.empty()) asio::post(events_, [this] { End(); });
+  held_.push_back(std::move(channel));
+}
+
+void Turn::End() {
+  std::swap(held_, releasing_);
+  try {
+    if (service_.HasUncommittedWrites()) service_.Commit();
+  } catch (const std::exception& failure) {
+    fmt::print(stderr, "gemel: a commit failed: {}\n", failure.what());
+    for (const auto& channel : releasing_) channel->RetractOutput(failure.what());
+  }
+  for (const auto& channel : releasing_) channel->ReleaseOutput();
+  releasing_.clear();
+}
+
+SocketChannel::SocketChannel(Socket socket, Service& service, Turn& turn,
+                             std::atomic<std::size_t>& count)
+    : socket_(std::move(socket)), service_(service), turn_(turn), count_(count) {
+  ++count_;
+}
+
+SocketChannel::~SocketChannel() { --count_; }
+
+void SocketChannel::Start() {
+  // If these fail the client has already gone, which the first read will find.
+  asio::error_code ignored;
+  std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+  std::ignore = socket_.non_blocking(true, ignored);
+  session_ = service_.Connect(*this);
+  Read();
+}
+
+Endpoint SocketChannel::LocalEndpoint() const {
+  asio::error_code ignored;
+  const asio::ip::tcp::endpoint local = socket_.local_endpoint(ignored);
+  return {local.address().to_string(), local.port()};
+}
+
+void SocketChannel::Wake() {
+  wants_resume_ = true;
+  PostWork();
+}
+
+void SocketChannel::PostWork() {
+  // A session may be woken by another while this channel is being destroyed.
+  std::shared_ptr<SocketChannel> self = weak_from_this().lock();
+  if (!self || std::exchange(work_posted_, true)) return;
+  asio::post(socket_.get_executor(), [self = std::move(self)] {
+    self->work_posted_ = false;
+    self->Work(Resuming::kYes);
+  });
+}
+
+void SocketChannel::Work(Resuming resuming) {
+  try {
+    RunSession(resuming);
+  } catch (const std::exception& failure) {
+    // The output may end in half a frame, so there is no way to tell this client.
+    fmt::print(stderr, "gemel: closing a connection: {}\n", failure.what());
+    output_.clear();
+    closing_ = true;
+  }
+
+  if (service_.HasUncommittedWrites()) {
+    turn_.HoldUntilEnd(shared_from_this());
+  } else {
+    ReleaseOutput();
+  }
+  Read();
+}
+
+void SocketChannel::RunSession(Resuming resuming) {
+  if (resuming == Resuming::kYes && MayWork() && std::exchange(wants_resume_, false)) {
+    session_->Resume();
+  }
+  while (!input_.waiting().empty() && MayWork()) {
+    const std::size_t taken = session_->Receive(input_.waiting());
+    if (taken == 0) break;
+    input_.Consume(taken);
+  }
+}
+
+bool SocketChannel::MayWork() {
+  if (output_.size() + unsent_.size() > kMostUnsentBytes) paused_ = true;
+  return !paused_ && !closing_;
+}
+
+void SocketChannel::Read() {
+  if (reading_ || input_ended_ || closing_ || paused_) return;
+  if (input_.waiting().size() > kMostWaitingBytes) return;
+
+  reading_ = true;
+  const std::span<char> room = input_.Room();
+  socket_.async_read_some(asio::buffer(room.data(), room.size()),
+                          [self = shared_from_this()](asio::error_code error, std::size_t count) {
+                            self->reading_ = false;
+                            self->input_ended_ = static_cast<bool>(error);
+                            self->input_.Filled(count);
+                            self->Work(Resuming::kNo);
+                          });
+}
+
+void SocketChannel::RetractOutput(std::string_view cause) {
+  output_ = session_->Retract(output_, cause);
+}
+
+void SocketChannel::ReleaseOutput() {
+  if (unsent_.empty()) {
+    std::swap(unsent_, output_);
+  } else {
+    unsent_ += output_;
+    output_.clear();
+  }
+  if (!awaiting_room_) Send();
+}
+
+void SocketChannel::Send() {
+  asio::error_code error;
+  while (sent_ < unsent_.size() && !error) {
+    sent_ += socket_.write_some(asio::buffer(unsent_) + sent_, error);
+  }
+  awaiting_room_ = error == asio::error::would_block;
+  if (awaiting_room_) {
+    socket_.async_wait(Socket::wait_write,
+                       [self = shared_from_this()](asio::error_code) { self->Send(); });
+    return;
+  }
+
+  // All was sent, or the client has gone and nothing can be.
+  sent_ = 0;
+  unsent_.clear();
+  if (unsent_.capacity() > kMostUnsentBytes) unsent_.shrink_to_fit();
+  if (closing_ && output_.empty()) std::ignore = socket_.close(error);
+  if (std::exchange(paused_, false)) PostWork();
+}
+
+}  // namespace gemel

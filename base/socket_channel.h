@@ -1,0 +1,86 @@
+// The listener's two moving parts: one client's socket, and the turn that all sockets share.
+#pragma once
+
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/input_buffer.h"
+#include "base/service.h"
+
+namespace gemel {
+
+// Naming the executor spares Asio a type-erased one on every operation.
+using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::executor_type>;
+
+class SocketChannel;
+
+/// Gathers the channels whose replies wait for the next commit.
+class Turn {
+ public:
+  Turn(asio::io_context& events, Service& service) : events_(events), service_(service) {}
+
+  /// The turn ends after the other sockets that are ready now have had their say.
+  void HoldUntilEnd(std::shared_ptr<SocketChannel> channel);
+
+  /// Commits, then releases the held replies, or errors in their place.
+  void End();
+
+ private:
+  asio::io_context& events_;
+  Service& service_;
+  std::vector<std::shared_ptr<SocketChannel>> held_;
+  std::vector<std::shared_ptr<SocketChannel>> releasing_;
+};
+
+/// Lives as long as an operation on its socket, a wake-up or a turn refers to it.
+class SocketChannel final : public Channel, public std::enable_shared_from_this<SocketChannel> {
+ public:
+  SocketChannel(Socket socket, Service& service, Turn& turn, std::atomic<std::size_t>& count);
+  ~SocketChannel() override;
+
+  void Start();
+
+  std::string& Output() override { return output_; }
+  void Wake() override;
+  void Close() override { closing_ = true; }
+  Endpoint LocalEndpoint() const override;
+
+  void RetractOutput(std::string_view cause);
+  void ReleaseOutput();
+
+ private:
+  enum class Resuming : bool { kNo, kYes };
+
+  void PostWork();
+  void Work(Resuming resuming);
+  void RunSession(Resuming resuming);
+  bool MayWork();
+  void Read();
+  void Send();
+
+  Socket socket_;
+  Service& service_;
+  Turn& turn_;
+  std::atomic<std::size_t>& count_;
+
+  InputBuffer input_;
+  std::string output_;  // Replies that are not released yet.
+  std::string unsent_;  // Released replies; the socket has taken the first `sent_` bytes.
+  std::size_t sent_ = 0;
+
+  bool reading_ = false;
+  bool input_ended_ = false;
+  bool awaiting_room_ = false;
+  bool wants_resume_ = false;
+  bool work_posted_ = false;
+  bool paused_ = false;  // Until the client has taken its replies.
+  bool closing_ = false;
+
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace gemel

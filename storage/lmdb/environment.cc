@@ -1,0 +1,97 @@
+#include "storage/lmdb/environment.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/check.h"
+#include "base/files.h"
+
+namespace gemel::storage::lmdb {
+namespace fs = std::filesystem;
+
+namespace {
+
+constexpr std::size_t kFirstMapBytes = std::size_t{4} << 20;
+constexpr std::size_t kLargestGrowthBytes = std::size_t{1} << 30;
+constexpr unsigned kMostSpaces = 256;
+constexpr unsigned kMostSnapshots = 1 << 15;
+
+constexpr std::string_view kDataFile = "data.mdb";
+constexpr std::string_view kCopyFolder = "compacting";
+
+}  // namespace
+
+Environment::Environment(fs::path folder, Durability durability)
+    : folder_(std::move(folder)), durability_(durability) {
+  const bool is_new = !fs::exists(folder_ / kDataFile);
+  fs::create_directories(folder_);
+  fs::remove_all(folder_ / kCopyFolder);
+  Open();
+  if (is_new && durability_ == Durability::kSynced) {
+    SyncPath(folder_ / kDataFile);
+    SyncPath(folder_);
+  }
+}
+
+void Environment::Open() {
+  MDB_env* environment = nullptr;
+  ThrowIfFailed(mdb_env_create(&environment));
+  handle_.reset(environment);
+  ThrowIfFailed(mdb_env_set_maxdbs(environment, kMostSpaces));
+  ThrowIfFailed(mdb_env_set_maxreaders(environment, kMostSnapshots));
+  // LMDB raises this to what an existing file needs.
+  ThrowIfFailed(mdb_env_set_mapsize(environment, kFirstMapBytes));
+
+  const unsigned flags = durability_ == Durability::kSynced ? 0 : MDB_NOSYNC | MDB_WRITEMAP;
+  if (const int code = mdb_env_open(environment, folder_.c_str(), flags | MDB_NOTLS, 0666)) {
+    throw StorageError("cannot open " + (folder_ / kDataFile).string() + ": " + mdb_strerror(code));
+  }
+  ReserveOnDisk(Info().me_mapsize);
+}
+
+void Environment::ReserveOnDisk(std::size_t bytes) const {
+  if (durability_ == Durability::kSynced) return;
+  int descriptor = -1;
+  ThrowIfFailed(mdb_env_get_fd(handle_.get(), &descriptor));
+  ThrowIfFailed(posix_fallocate(descriptor, 0, static_cast<off_t>(bytes)));
+}
+
+void Environment::Grow() {
+  const std::size_t mapped = Info().me_mapsize;
+  const std::size_t wanted = mapped + std::min(mapped, kLargestGrowthBytes);
+  ReserveOnDisk(wanted);
+  // The old map is gone by the time this can fail, so there would be nothing left to read from.
+  Check(mdb_env_set_mapsize(handle_.get(), wanted) == 0, "the address space can hold LMDB's file");
+}
+
+void Environment::Rewrite() {
+  const fs::path copy = folder_ / kCopyFolder;
+  fs::create_directory(copy);
+  if (const int code = mdb_env_copy2(handle_.get(), copy.c_str(), MDB_CP_COMPACT)) {
+    fs::remove_all(copy);
+    ThrowIfFailed(code);
+  }
+  if (durability_ == Durability::kSynced) SyncPath(copy / kDataFile);
+  fs::rename(copy / kDataFile, folder_ / kDataFile);
+
+  handle_.reset();
+  Open();
+  fs::remove(copy);
+  if (durability_ == Durability::kSynced) SyncPath(folder_);
+}
+
+MDB_envinfo Environment::Info() const {
+  MDB_envinfo info{};
+  ThrowIfFailed(mdb_env_info(handle_.get(), &info));
+  return info;
+}
+
+TransactionHandle Environment::Begin(unsigned flags) const {
+  MDB_txn* transaction = nullptr;
+  ThrowIfFailed(mdb_txn_begin(handle_.get(), nullptr, flags, &transaction));
+  return TransactionHandle(transaction);
+}
+
+}  // namespace gemel::storage::lmdb

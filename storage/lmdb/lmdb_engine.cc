@@ -1,0 +1,247 @@
+// The B-tree engine.
+//
+// LMDB never overwrites a page that a committed tree uses. A write copies the path from the root to
+// its leaf, and a commit switches to the new root. So there is no log and no recovery, a snapshot
+// is only an old root, and a read is a walk through mapped memory. The cost is that a small write
+// rewrites several whole pages, which is why all the writes of a turn share one transaction here.
+#include "storage/lmdb/lmdb_engine.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "storage/basic_engine.h"
+#include "storage/lmdb/environment.h"
+#include "storage/lmdb/tree_cursor.h"
+
+namespace gemel::storage {
+namespace lmdb {
+namespace {
+
+struct Database {
+  std::string name;
+  MDB_dbi handle = 0;
+  std::string ceiling;  // See TreeWriter.
+};
+
+struct Databases {
+  Database branches{.name = "branches of long keys"};
+  std::vector<Database> spaces{{.name = "default"}};
+
+  Tree TreeOf(Space space, MDB_txn* transaction) const {
+    return {transaction, spaces[static_cast<std::size_t>(space)].handle, branches.handle};
+  }
+};
+
+class Snapshot final : public Reader {
+ public:
+  Snapshot(std::shared_ptr<MDB_txn> transaction, Databases databases, std::size_t& open_cursors)
+      : transaction_(std::move(transaction)),
+        databases_(std::move(databases)),
+        open_cursors_(open_cursors) {}
+
+  std::optional<std::string_view> Get(Space space, std::string_view key) const override {
+    if (IsNewer(space)) return std::nullopt;
+    return databases_.TreeOf(space, transaction_.get()).Get(key);
+  }
+
+  std::unique_ptr<Cursor> Scan(Space space, KeyRange range) const override {
+    // A space that was made after the snapshot reads as an empty range of any other.
+    if (IsNewer(space)) return Scan(kDefaultSpace, {.begin = "empty", .end = "empty"});
+    return std::make_unique<TreeCursor>(databases_.TreeOf(space, transaction_.get()),
+                                        std::move(range), open_cursors_);
+  }
+
+ private:
+  bool IsNewer(Space space) const {
+    return static_cast<std::size_t>(space) >= databases_.spaces.size();
+  }
+
+  std::shared_ptr<MDB_txn> transaction_;
+  Databases databases_;
+  std::size_t& open_cursors_;
+};
+
+class LmdbEngine final : public BasicEngine {
+ public:
+  explicit LmdbEngine(const EngineOptions& options)
+      : environment_(options.folder, options.durability), merge_(options.merge) {
+    OpenDatabases();
+  }
+
+  std::optional<std::string_view> Get(Space space, std::string_view key) const override {
+    return CurrentTree(space).Get(key);
+  }
+
+  std::unique_ptr<Cursor> Scan(Space space, KeyRange range) const override {
+    return std::make_unique<TreeCursor>(CurrentTree(space), std::move(range), open_cursors());
+  }
+
+  std::vector<Statistic> Statistics() const override {
+    MDB_stat total{};
+    for (const Database& space : databases_.spaces) {
+      MDB_stat tree{};
+      ThrowIfFailed(mdb_stat(CurrentTransaction(), space.handle, &tree));
+      total.ms_psize = tree.ms_psize;
+      total.ms_depth = std::max(total.ms_depth, tree.ms_depth);
+      total.ms_entries += tree.ms_entries;
+      total.ms_branch_pages += tree.ms_branch_pages;
+      total.ms_leaf_pages += tree.ms_leaf_pages;
+      total.ms_overflow_pages += tree.ms_overflow_pages;
+    }
+    return {{"entries", total.ms_entries},
+            {"tree_depth", total.ms_depth},
+            {"branch_pages", total.ms_branch_pages},
+            {"leaf_pages", total.ms_leaf_pages},
+            {"overflow_pages", total.ms_overflow_pages},
+            {"file_bytes", (environment_.Info().me_last_pgno + 1) * total.ms_psize}};
+  }
+
+ private:
+  MDB_txn* CurrentTransaction() const {
+    if (writing_) return writing_.get();
+    if (!reading_) reading_ = environment_.BeginRead();
+    return reading_.get();
+  }
+
+  Tree CurrentTree(Space space) const { return databases_.TreeOf(space, CurrentTransaction()); }
+
+  // Runs `step` in the write transaction. A transaction that fills the map cannot go on, so it is
+  // begun again in a larger map, from the copy of its batches.
+  template <class Step>
+  void Transact(Step step) {
+    reading_.reset();
+    try {
+      while (!Attempt(step)) environment_.Grow();
+    } catch (...) {
+      writing_.reset();
+      uncommitted_.Clear();
+      throw;
+    }
+  }
+
+  template <class Step>
+  bool Attempt(Step step) {
+    try {
+      if (!writing_) {
+        writing_ = environment_.BeginWrite();
+        ApplyChanges(uncommitted_);
+      }
+      step();
+      return true;
+    } catch (const MapFull&) {
+      writing_.reset();
+      return false;
+    }
+  }
+
+  void CommitTransaction() { ThrowIfFailed(mdb_txn_commit(writing_.release())); }
+
+  void Apply(const WriteBatch& batch) override {
+    Transact([&] { ApplyChanges(batch); });
+    uncommitted_.Append(batch);
+  }
+
+  void Persist() override {
+    Transact([this] { CommitTransaction(); });
+    uncommitted_.Clear();
+  }
+
+  void ApplyChanges(const WriteBatch& batch) {
+    for (const Change& change : batch) {
+      const Tree tree = CurrentTree(change.space);
+      TreeWriter writer(tree, databases_.spaces[static_cast<std::size_t>(change.space)].ceiling);
+      switch (change.kind) {
+        case Change::Kind::kMerge:
+          if (const auto old_value = tree.Get(change.key)) {
+            writer.Put(change.key, merge_(std::array{*old_value, change.value}));
+            break;
+          }
+          [[fallthrough]];
+        case Change::Kind::kPut:
+          writer.Put(change.key, change.value);
+          break;
+        case Change::Kind::kErase:
+          writer.Erase(change.key);
+          break;
+        case Change::Kind::kEraseRange:
+          EraseRange(tree, writer, {std::string(change.key), std::string(change.value)});
+          break;
+      }
+    }
+  }
+
+  void EraseRange(const Tree& tree, TreeWriter& writer, KeyRange range) const {
+    TreeCursor cursor(tree, std::move(range), open_cursors());
+    // Erasing from the end spares LMDB from closing up each page.
+    for (cursor.SeekToLast(); cursor.valid(); cursor.SeekToLast()) {
+      writer.Erase(std::string(cursor.key()));
+    }
+  }
+
+  void Open(Database& database) {
+    ThrowIfFailed(
+        mdb_dbi_open(writing_.get(), database.name.c_str(), MDB_CREATE, &database.handle));
+    database.ceiling = LastKey(writing_.get(), database.handle);
+  }
+
+  void OpenDatabases() {
+    Transact([this] {
+      Open(databases_.branches);
+      for (Database& space : databases_.spaces) Open(space);
+      CommitTransaction();
+    });
+  }
+
+  Space FindOrMakeSpace(std::string_view name, Compression /*compression*/) override {
+    std::vector<Database>& spaces = databases_.spaces;
+    const std::size_t index = std::ranges::find(spaces, name, &Database::name) - spaces.begin();
+    if (index == spaces.size()) {
+      Database space{.name = std::string(name)};
+      Transact([&] {
+        Open(space);
+        CommitTransaction();
+      });
+      spaces.push_back(std::move(space));
+    }
+    return Space{static_cast<std::uint32_t>(index)};
+  }
+
+  std::unique_ptr<Reader> PinSnapshot() override {
+    CurrentTransaction();
+    std::erase_if(pinned_, [](const auto& transaction) { return transaction.expired(); });
+    pinned_.emplace_back(reading_);
+    return std::make_unique<Snapshot>(reading_, databases_, open_cursors());
+  }
+
+  // A committed write is already in its place in the data file.
+  void FlushFiles() override {}
+
+  void CompactFiles() override {
+    reading_.reset();
+    if (!std::ranges::all_of(pinned_, &std::weak_ptr<MDB_txn>::expired)) {
+      throw StorageError("LMDB cannot compact its file while a snapshot is open");
+    }
+    environment_.Rewrite();
+    OpenDatabases();
+  }
+
+  Environment environment_;
+  MergeFunction merge_;
+  Databases databases_;
+
+  TransactionHandle writing_;
+  WriteBatch uncommitted_;
+  // Serves reads between writes. Snapshots of one state share it, and so one reader slot.
+  mutable std::shared_ptr<MDB_txn> reading_;
+  std::vector<std::weak_ptr<MDB_txn>> pinned_;
+};
+
+}  // namespace
+}  // namespace lmdb
+
+std::unique_ptr<Engine> OpenLmdbEngine(const EngineOptions& options) {
+  return std::make_unique<lmdb::LmdbEngine>(options);
+}
+
+}  // namespace gemel::storage

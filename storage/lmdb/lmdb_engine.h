@@ -1,0 +1,9 @@
+#pragma once
+
+#include "storage/open_engine.h"
+
+namespace gemel::storage {
+
+std::unique_ptr<Engine> OpenLmdbEngine(const EngineOptions& options);
+
+}  // namespace gemel::storage
