@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string_view>
 
@@ -37,6 +38,9 @@ class Connection {
 
   /// Waits for the next whole frame, which lasts until the next call on this connection.
   virtual std::string_view Receive(const Framing& framing) = 0;
+
+  /// The socket, for waiting on several connections at once. Nothing if Receive never waits.
+  virtual std::optional<int> descriptor() const = 0;
 };
 
 std::unique_ptr<Connection> ConnectBySocket(const Endpoint& server);

@@ -1,0 +1,7 @@
+gemel_library(USES base storage instance client validate
+  LIBRARIES CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::httplib)
+
+add_executable(gemel main.cc)
+target_link_libraries(gemel PRIVATE gemel_app)
+set_target_properties(gemel PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+gemel_warnings(gemel)

@@ -1,0 +1,107 @@
+#include "app/command_line.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <stdexcept>
+
+#include "app/commands.h"
+
+namespace gemel::app {
+namespace {
+
+constexpr int kUsageStatus = 2;
+
+[[noreturn]] void RefuseUnbuilt(const std::string& name) {
+  throw std::runtime_error(name + " is not supported yet");
+}
+
+// Names that are reserved for later features fail as such, and not as typing mistakes.
+void AddUnbuiltCommands(CLI::App& parent, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    parent.add_subcommand(name)->group("")->prefix_command()->callback(
+        [name] { RefuseUnbuilt("'" + name + "'"); });
+  }
+}
+
+void AddUnbuiltOptions(CLI::App& command, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    const auto refuse = [name](const std::string&) { RefuseUnbuilt(name); };
+    command.add_option_function<std::string>(name, refuse)->group("");
+  }
+}
+
+void AddServe(CLI::App& program, ServeOptions& options) {
+  CLI::App& serve = *program.add_subcommand("serve", "Run both databases on loopback");
+  CLI::Option* folder =
+      serve.add_option("--dir", options.folder, "Keep data here, synced before each reply");
+  serve.add_flag("--temp", options.temporary, "Sync nothing, and delete the data at exit")
+      ->excludes(folder);
+  serve.add_option("--mongo-port", options.documents.port, "For MongoDB drivers; 0 picks one");
+  serve.add_option("--cql-port", options.columns.port, "For Cassandra drivers; 0 picks one");
+  serve.add_option("--http-port", options.http_port, "For gemel ctl; 0 picks one");
+
+  const CLI::IsMember is_engine({"lmdb", "rocksdb"});
+  serve.add_option("--document-engine", options.documents.engine, "In a new folder, lmdb")
+      ->check(is_engine);
+  serve.add_option("--column-engine", options.columns.engine, "In a new folder, rocksdb")
+      ->check(is_engine);
+  AddUnbuiltOptions(serve, {"--hbase-port", "--nodes", "--replica-set", "--shards", "--seed"});
+  serve.callback([&] { Serve(options); });
+}
+
+void AddControl(CLI::App& program, ControlOptions& options) {
+  CLI::App& control = *program.add_subcommand("ctl", "Control a running server");
+  control.require_subcommand(1)->fallthrough();
+  control.add_option("--http-port", options.http_port, "The server's HTTP port");
+  control.add_flag("--json", options.json, "Print the server's reply as JSON");
+
+  const auto add_action = [&](const std::string& name, const std::string& description) {
+    control.add_subcommand(name, description)->callback([&options, name] {
+      options.action = name;
+      Control(options);
+    });
+  };
+  add_action("status", "Show addresses, engines and the engines' counters");
+  add_action("flush", "Write memtables to table files");
+  add_action("compact", "Rewrite the data files without their garbage");
+  AddUnbuiltCommands(control, {"ring", "repair", "reset", "snapshot", "restore", "advance", "stop",
+                               "start", "partition", "heal"});
+}
+
+void AddValidate(CLI::App& program, ValidateOptions& options) {
+  CLI::App& validate =
+      *program.add_subcommand("validate", "Check transcripts against a running server");
+  validate.add_option("--against", options.uri, "mongodb://HOST:PORT or cql://HOST:PORT")
+      ->required();
+  validate.add_flag("--record", options.record, "Write the server's answers into the files");
+  validate.add_option("PATH", options.paths, "Transcripts, or folders of them")->required();
+  validate.callback([&] { Validate(options); });
+}
+
+}  // namespace
+
+int RunCommandLine(int argc, char** argv) {
+  CLI::App program("A document database and a wide-column database, side by side", "gemel");
+  program.set_version_flag("--version", "gemel " GEMEL_VERSION);
+  program.require_subcommand(0, 1)->option_defaults()->always_capture_default();
+
+  ServeOptions serve;
+  ControlOptions control;
+  ValidateOptions validate;
+  AddServe(program, serve);
+  AddControl(program, control);
+  AddValidate(program, validate);
+  AddUnbuiltCommands(program, {"sim", "import", "export", "media", "shell"});
+
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return program.exit(error) == 0 ? 0 : kUsageStatus;
+  }
+  if (!program.get_subcommands().empty()) return 0;
+  std::cerr << program.help();
+  return kUsageStatus;
+}
+
+}  // namespace gemel::app

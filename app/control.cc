@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+#include <httplib.h>
+
+#include <nlohmann/json.hpp>
+
+#include "app/commands.h"
+#include "app/server.h"
+
+namespace gemel::app {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::chrono::hours kLongestCompaction{24};
+
+void PrintStatus(const Json& status) {
+  fmt::print("Gemel {} in {} ({})\n", status.at("version").get<std::string>(),
+             status.at("folder").get<std::string>(),
+             status.at("synced").get<bool>() ? "synced" : "not synced");
+  for (const auto& [layer, facts] : status.at("layers").items()) {
+    fmt::print("{}\n", layer);
+    for (const auto& [name, value] : facts.items()) {
+      fmt::print("  {:<26} {}\n", name,
+                 value.is_string() ? value.get<std::string>() : value.dump());
+    }
+  }
+}
+
+}  // namespace
+
+void Control(const ControlOptions& options) {
+  httplib::Client http(kLoopback, options.http_port);
+  http.set_read_timeout(kLongestCompaction);
+  const bool only_looks = options.action == "status";
+  const std::string path = "/" + options.action;
+  const httplib::Result result = only_looks ? http.Get(path) : http.Post(path);
+
+  const Json reply =
+      result ? Json::parse(result->body, nullptr, /*allow_exceptions=*/false) : Json();
+  if (reply.contains("error")) throw std::runtime_error(reply["error"].get<std::string>());
+  if (!reply.contains("layers")) {
+    throw std::runtime_error(fmt::format(
+        "no Gemel server answers on {}:{}. Start one with 'gemel serve', or give its --http-port.",
+        kLoopback, options.http_port));
+  }
+
+  if (options.json) {
+    fmt::print("{}", result->body);
+  } else if (only_looks) {
+    PrintStatus(reply);
+  } else {
+    fmt::print("{}: done\n", options.action);
+  }
+}
+
+}  // namespace gemel::app

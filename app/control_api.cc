@@ -1,0 +1,122 @@
+#include "app/control_api.h"
+
+#include <fmt/core.h>
+#include <httplib.h>
+
+#include <nlohmann/json.hpp>
+
+namespace gemel::app {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using httplib::Request;
+using httplib::Response;
+
+constexpr int kOk = 200;
+constexpr int kForbidden = 403;
+constexpr int kNotFound = 404;
+constexpr int kServerError = 500;
+
+constexpr std::size_t kThreads = 4;
+
+void Reply(Response& response, int status, const Json& body) {
+  response.status = status;
+  response.set_content(body.dump(2, ' ', false, Json::error_handler_t::replace) + "\n",
+                       "application/json");
+}
+
+Json StatusOf(Server& server) {
+  Json status{{"version", GEMEL_VERSION},
+              {"folder", server.folder().string()},
+              {"synced", !server.is_temporary()}};
+  for (const LayerStatus& layer : server.Status()) {
+    Json& entry = status["layers"][layer.layer];
+    entry = {{"uri", layer.uri}, {"engine", layer.engine}, {"connections", layer.connections}};
+    for (const auto& [name, value] : layer.statistics) entry[name] = value;
+  }
+  return status;
+}
+
+bool NamesThisMachine(std::string_view host) {
+  const std::size_t before_port = host.find_last_not_of("0123456789");
+  if (before_port != std::string_view::npos && host[before_port] == ':') {
+    host = host.substr(0, before_port);
+  }
+  return host == "localhost" || host == kLoopback || host == "[::1]";
+}
+
+// Any web page can make its visitor's browser call a loopback port. The browser then names the page
+// in Origin or Sec-Fetch-Site, or, if the page's own name was pointed at this machine, in Host.
+const char* ReasonToRefuse(const Request& request) {
+  const std::string host = request.get_header_value("Host");
+  if (request.get_header_value_count("Host") != 1 || !NamesThisMachine(host)) {
+    return "the Host header must name localhost or 127.0.0.1";
+  }
+  const std::string site = request.get_header_value("Sec-Fetch-Site");
+  if ((request.has_header("Origin") && request.get_header_value("Origin") != "http://" + host) ||
+      (!site.empty() && site != "same-origin" && site != "none")) {
+    return "requests from other origins are refused";
+  }
+  return nullptr;
+}
+
+struct Action {
+  std::string_view method;
+  std::string_view path;
+  void (*run)(Server&);
+};
+
+constexpr std::array kActions{
+    Action{"GET", "/status", [](Server&) {}},
+    Action{"POST", "/flush", [](Server& server) { server.Flush(); }},
+    Action{"POST", "/compact", [](Server& server) { server.Compact(); }},
+};
+
+void Answer(Server& server, const Request& request, Response& response) try {
+  if (const char* reason = ReasonToRefuse(request)) {
+    return Reply(response, kForbidden, {{"error", reason}});
+  }
+  for (const Action& action : kActions) {
+    if (request.method != action.method || request.path != action.path) continue;
+    action.run(server);
+    return Reply(response, kOk, StatusOf(server));
+  }
+  Reply(response, kNotFound, {{"error", "use GET /status, POST /flush or POST /compact"}});
+} catch (const std::exception& error) {
+  Reply(response, kServerError, {{"error", error.what()}});
+}
+
+}  // namespace
+
+ControlApi::ControlApi(Server& server, std::uint16_t port)
+    : http_(std::make_unique<httplib::Server>()), port_(port) {
+  http_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
+  // No action takes a body, so all are answered before one is read. A connection serves one
+  // request, so that an unread body cannot pose as the next.
+  http_->set_keep_alive_max_count(1);
+  http_->set_pre_routing_handler([&server](const Request& request, Response& response) {
+    Answer(server, request, response);
+    return httplib::Server::HandlerResponse::Handled;
+  });
+  // The library's default, SO_REUSEPORT, would let two servers share a port unnoticed.
+  http_->set_socket_options([](int socket) {
+    const int yes = 1;
+    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  });
+
+  if (port == 0) port_ = std::max(http_->bind_to_any_port(kLoopback), 0);
+  if (port == 0 ? port_ == 0 : !http_->bind_to_port(kLoopback, port)) {
+    throw std::runtime_error(
+        fmt::format("cannot listen on {}:{}: {}", kLoopback, port, std::strerror(errno)));
+  }
+  thread_ = std::thread([this] { http_->listen_after_bind(); });
+}
+
+ControlApi::~ControlApi() {
+  // stop() does nothing to a server that has not begun to run.
+  while (!http_->is_running()) std::this_thread::yield();
+  http_->stop();
+  thread_.join();
+}
+
+}  // namespace gemel::app

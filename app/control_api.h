@@ -1,0 +1,34 @@
+// The HTTP side of `gemel serve`:
+//
+//   GET /status     POST /flush     POST /compact
+//
+// Each answers with the server's status as JSON, or with {"error": "..."}.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <thread>
+
+#include "app/server.h"
+
+namespace httplib {
+class Server;
+}
+
+namespace gemel::app {
+
+class ControlApi {
+ public:
+  /// Port 0 picks a free one.
+  ControlApi(Server& server, std::uint16_t port);
+  ~ControlApi();
+
+  std::uint16_t port() const { return port_; }
+
+ private:
+  std::unique_ptr<httplib::Server> http_;
+  std::uint16_t port_ = 0;
+  std::thread thread_;
+};
+
+}  // namespace gemel::app

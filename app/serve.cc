@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "app/commands.h"
+#include "app/control_api.h"
+#include "app/server.h"
+
+namespace gemel::app {
+namespace {
+
+// The usual soft limit of 1,024 is too few for connections and RocksDB's table files together.
+void AllowManyOpenFiles() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Threads inherit the mask, so this comes before any is started.
+sigset_t BlockStopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  // Under nohup a hang-up is meant to be ignored, and a blocked signal would not be.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&signals, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+void PrintHowToConnect(Server& server, const ControlApi& control) {
+  for (const LayerStatus& layer : server.Status()) {
+    fmt::print("{:<10} {:<27} on {}\n", layer.layer, layer.uri, layer.engine);
+  }
+  fmt::print("{:<10} http://{}:{}\n", "control", kLoopback, control.port());
+  fmt::print("{:<10} {} ({})\n", "data", server.folder().string(),
+             server.is_temporary() ? "not synced, deleted at exit" : "synced before each reply");
+  fmt::print("Gemel is ready. Ctrl-C stops it.\n");
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+void Serve(const ServeOptions& options) {
+  AllowManyOpenFiles();
+  const sigset_t stop_signals = BlockStopSignals();
+
+  Server server(options);
+  const ControlApi control(server, options.http_port);
+  PrintHowToConnect(server, control);
+
+  int signal = 0;
+  sigwait(&stop_signals, &signal);
+}
+
+}  // namespace gemel::app

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/commands.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "storage/data_folder.h"
+
+namespace gemel::app {
+
+inline constexpr const char* kLoopback = "127.0.0.1";
+
+struct LayerStatus {
+  std::string_view layer;
+  std::string_view engine;
+  std::string uri;
+  std::size_t connections = 0;
+  std::vector<storage::Statistic> statistics;
+};
+
+/// Both databases, each with its engine, its port and its thread. Any thread may call the methods.
+class Server {
+ public:
+  explicit Server(const ServeOptions& options);
+  ~Server();
+
+  const std::filesystem::path& folder() const { return path_; }
+  bool is_temporary() const { return temporary_.has_value(); }
+
+  std::vector<LayerStatus> Status();
+  void Flush();
+  void Compact();
+
+ private:
+  struct ServedLayer;
+
+  SystemClock clock_;
+  std::optional<TemporaryFolder> temporary_;
+  std::optional<storage::DataFolder> data_folder_;
+  std::filesystem::path path_;
+  std::vector<std::unique_ptr<ServedLayer>> layers_;
+};
+
+}  // namespace gemel::app

@@ -1,0 +1,1 @@
+gemel_library(USES base document_layer wide_column_layer)

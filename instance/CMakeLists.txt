@@ -1,0 +1,1 @@
+gemel_library(USES base storage document_layer wide_column_layer)

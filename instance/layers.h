@@ -1,0 +1,44 @@
+// Gemel's two databases, described alike, so that servers, benchmarks and tests can treat them
+// alike.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "base/service.h"
+#include "storage/open_engine.h"
+
+namespace gemel {
+
+struct Layer {
+  /// Also the name of its subfolder in a data folder.
+  std::string_view name;
+  std::string_view uri_scheme;
+  storage::EngineKind usual_engine;
+  storage::MergeFunction merge;
+  std::unique_ptr<Service> (*open_service)(storage::Engine&, const Clock&, Random&);
+};
+
+extern const Layer kDocumentLayer;
+extern const Layer kWideColumnLayer;
+
+/// One layer, running on one engine of its own.
+class LayerInstance {
+ public:
+  /// The layer supplies `options.merge`.
+  LayerInstance(const Layer& layer, storage::EngineOptions options, const Clock& clock);
+
+  storage::Engine& engine() { return *engine_; }
+  Service& service() { return *service_; }
+
+ private:
+  SystemRandom random_;
+  std::unique_ptr<storage::Engine> engine_;
+  std::unique_ptr<Service> service_;
+};
+
+}  // namespace gemel

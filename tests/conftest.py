@@ -1,0 +1,38 @@
+"""Driver tests run against Gemel on both engines and, with --real, against the real servers too."""
+
+import os
+from urllib.parse import urlsplit
+
+import pytest
+
+from gemel_server import GemelServer, on_engine
+
+
+def pytest_addoption(parser):
+    parser.addoption("--real", action="store_true", help="run under scripts/real-servers")
+
+
+def pytest_generate_tests(metafunc):
+    if "backend" in metafunc.fixturenames:
+        real = ["real"] if metafunc.config.getoption("real") else []
+        metafunc.parametrize("backend", ["lmdb", "rocksdb", *real], scope="session")
+
+
+@pytest.fixture(scope="session")
+def server(backend):
+    """One `gemel serve` for both drivers, or None when the backend is the real servers."""
+    if backend == "real":
+        yield None
+    else:
+        with GemelServer("--temp", *on_engine(backend)) as running:
+            yield running
+
+
+@pytest.fixture(scope="session")
+def mongo_uri(server):
+    return server.mongo_uri if server else os.environ["GEMEL_MONGODB_URI"]
+
+
+@pytest.fixture(scope="session")
+def cql_port(server):
+    return server.cql_port if server else urlsplit(os.environ["GEMEL_CASSANDRA_URI"]).port

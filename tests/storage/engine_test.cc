@@ -1,0 +1,272 @@
+// The contract, as every engine must keep it.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <array>
+#include <map>
+
+#include "base/files.h"
+#include "base/random.h"
+#include "storage/open_engine.h"
+
+namespace gemel::storage {
+namespace {
+
+using Entries = std::vector<std::pair<std::string, std::string>>;
+
+// Associative but not commutative, so it shows a merge in the wrong order.
+std::string Concatenate(std::span<const std::string_view> values) {
+  std::string all;
+  for (const std::string_view value : values) all += value;
+  return all;
+}
+
+Entries ReadAll(const Reader& reader, Space space, const KeyRange& range = {}) {
+  Entries entries;
+  const auto cursor = reader.Scan(space, range);
+  for (cursor->SeekToFirst(); cursor->valid(); cursor->Next()) {
+    entries.emplace_back(cursor->key(), cursor->value());
+  }
+  return entries;
+}
+
+class EngineTest : public testing::TestWithParam<std::tuple<EngineKind, Durability>> {
+ protected:
+  EngineTest() { Reopen(); }
+
+  void Reopen() {
+    const auto [kind, durability] = GetParam();
+    if (engine) engine->Commit();
+    if (engine && kind == EngineKind::kMemory) return;
+    engine.reset();
+    engine = OpenEngine({kind, folder.path(), durability, Concatenate});
+  }
+
+  void Put(std::string_view key, std::string_view value, Space space = kDefaultSpace) {
+    WriteBatch batch;
+    batch.Put(space, key, value);
+    engine->Write(batch);
+  }
+
+  TemporaryFolder folder;
+  std::unique_ptr<Engine> engine;
+};
+
+TEST_P(EngineTest, AWriteIsVisibleBeforeItIsCommitted) {
+  Put("key", "value");
+  EXPECT_TRUE(engine->HasUncommittedWrites());
+  EXPECT_EQ(engine->Get(kDefaultSpace, "key"), "value");
+  engine->Commit();
+  EXPECT_FALSE(engine->HasUncommittedWrites());
+}
+
+TEST_P(EngineTest, AnEmptyValueIsNotAMissingOne) {
+  Put("empty", "");
+  EXPECT_EQ(engine->Get(kDefaultSpace, "empty"), "");
+  EXPECT_EQ(engine->Get(kDefaultSpace, "missing"), std::nullopt);
+}
+
+TEST_P(EngineTest, ASnapshotSeesNothingOfANewerSpace) {
+  Put("key", "value");
+  const auto snapshot = engine->TakeSnapshot();
+  const Space newer = engine->OpenSpace("newer", Compression::kNone);
+  Put("key", "value", newer);
+  EXPECT_EQ(snapshot->Get(newer, "key"), std::nullopt);
+  EXPECT_THAT(ReadAll(*snapshot, newer), testing::IsEmpty());
+}
+
+TEST_P(EngineTest, GrowsUnderASnapshotAndUncommittedWrites) {
+  Put("before", "old");
+  const auto snapshot = engine->TakeSnapshot();
+  EXPECT_EQ(snapshot->Get(kDefaultSpace, "before"), "old");
+
+  Put("before", "new");
+  const std::string megabyte(1 << 20, 'x');
+  for (int i = 0; i < 40; ++i) Put(std::to_string(i), megabyte);
+  engine->Commit();
+
+  EXPECT_EQ(ReadAll(*snapshot, kDefaultSpace), (Entries{{"before", "old"}}));
+  EXPECT_EQ(engine->Get(kDefaultSpace, "before"), "new");
+  for (int i = 0; i < 40; ++i)
+    EXPECT_TRUE(engine->Get(kDefaultSpace, std::to_string(i)) == megabyte);
+}
+
+TEST_P(EngineTest, HoldsMoreSnapshotsThanLmdbsUsualReaderTable) {
+  std::vector<std::unique_ptr<Reader>> snapshots;
+  for (int i = 0; i < 200; ++i) {
+    Put("count", std::to_string(i));
+    snapshots.push_back(engine->TakeSnapshot());
+  }
+  for (int i = 0; i < 200; ++i) {
+    EXPECT_EQ(snapshots[i]->Get(kDefaultSpace, "count"), std::to_string(i));
+  }
+}
+
+TEST_P(EngineTest, CompactionGivesSpaceBack) {
+  SeededRandom random(1);
+  for (int i = 0; i < 2000; ++i) Put("key" + std::to_string(i), random.Bytes(1000));
+  engine->Flush();
+  const auto size = [&] { return engine->Statistics().back().value; };
+  const std::uint64_t full = size();
+
+  WriteBatch batch;
+  batch.EraseRange(kDefaultSpace, KeyRange::WithPrefix("key"));
+  engine->Write(batch);
+  engine->Compact();
+  EXPECT_LT(size(), full / 10);
+}
+
+TEST(EngineDeathTest, ACursorMustNotLiveAcrossAWrite) {
+  const auto engine = OpenEngine({.kind = EngineKind::kMemory});
+  const auto cursor = engine->Scan(kDefaultSpace, {});
+  EXPECT_DEATH(engine->Write({}), "no cursor lives across");
+}
+
+/// Does random things to an engine and to plain maps, and compares what they hold.
+class ModelTest : public EngineTest {
+ protected:
+  using Map = std::map<std::string, std::string>;
+  using Model = std::array<Map, 2>;
+
+  void Run(std::uint64_t seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    random_ = SeededRandom(seed);
+    for (int step = 0; step < 1500 && !HasFailure(); ++step) {
+      WriteSomething();
+      CheckSomething(*engine, model_);
+      if (snapshot_) CheckSomething(*snapshot_, snapshot_model_);
+      Disturb();
+    }
+    snapshot_.reset();
+    Reopen();
+    second_space_.reset();
+    for (const std::size_t i : {0, 1}) {
+      EXPECT_TRUE(ReadAll(*engine, SpaceAt(i)) == Entries(model_[i].begin(), model_[i].end()));
+    }
+  }
+
+ private:
+  Space SpaceAt(std::size_t index) {
+    if (index == 0) return kDefaultSpace;
+    if (!second_space_) second_space_ = engine->OpenSpace("second", Compression::kLz4);
+    return *second_space_;
+  }
+
+  // Few letters make keys collide. The lengths straddle LMDB's limit and the trie's chunks.
+  std::string AnyKey() {
+    constexpr std::array kStems{0, 0, 0, 497, 498, 509, 998, 1499};
+    constexpr std::array kLetters{'\0', 'a', 'k', '\xff'};
+    std::string key(kStems[random_.Below(kStems.size())], random_.OneIn(4) ? 'a' : 'k');
+    for (std::uint64_t more = 1 + random_.Below(4); more > 0; --more) {
+      key += kLetters[random_.Below(kLetters.size())];
+    }
+    return key;
+  }
+
+  void WriteSomething() {
+    WriteBatch batch;
+    for (std::uint64_t changes = 1 + random_.Below(5); changes > 0; --changes) {
+      const std::size_t index = random_.Below(2);
+      Map& map = model_[index];
+      const std::string key = AnyKey();
+      const std::string value = random_.Bytes(random_.Below(random_.OneIn(20) ? 9000 : 30));
+      if (random_.OneIn(150)) {
+        const KeyRange range{key, AnyKey()};
+        batch.EraseRange(SpaceAt(index), range);
+        std::erase_if(map, [&](const auto& entry) { return range.Contains(entry.first); });
+      } else if (random_.OneIn(3)) {
+        batch.Erase(SpaceAt(index), key);
+        map.erase(key);
+      } else if (random_.OneIn(2)) {
+        batch.Merge(SpaceAt(index), key, value);
+        map[key] += value;
+      } else {
+        batch.Put(SpaceAt(index), key, value);
+        map[key] = value;
+      }
+    }
+    engine->Write(batch);
+  }
+
+  void CheckSomething(const Reader& reader, const Model& model) {
+    const std::size_t index = random_.Below(2);
+    const Map& map = model[index];
+    const std::string key = AnyKey();
+    const auto expected = map.contains(key) ? std::optional(map.at(key)) : std::nullopt;
+    ASSERT_TRUE(reader.Get(SpaceAt(index), key) == expected);
+
+    const KeyRange range{random_.OneIn(2) ? "" : AnyKey(), random_.OneIn(2) ? "" : AnyKey()};
+    Walk(*reader.Scan(SpaceAt(index), range), map, range);
+  }
+
+  void Walk(Cursor& cursor, const Map& map, const KeyRange& range) {
+    const auto first_from = [&](const std::string& key) {
+      return map.lower_bound(std::max(key, range.begin));
+    };
+    const auto last_before = [&](const std::string& key) {
+      const std::string& bound = key.empty() || range.IsPastEnd(key) ? range.end : key;
+      const auto after = bound.empty() ? map.end() : map.lower_bound(bound);
+      return after == map.begin() ? map.end() : std::prev(after);
+    };
+
+    auto expected = map.end();
+    for (int moves = 0; moves < 12; ++moves) {
+      const bool forward = random_.OneIn(2);
+      if (cursor.valid() && !random_.OneIn(4)) {
+        forward ? cursor.Next() : cursor.Prev();
+        expected = forward ? first_from(KeyAfter(expected->first)) : last_before(expected->first);
+      } else if (random_.OneIn(4)) {
+        forward ? cursor.SeekToFirst() : cursor.SeekToLast();
+        expected = forward ? first_from("") : last_before("");
+      } else {
+        const std::string key = AnyKey();
+        forward ? cursor.Seek(key) : cursor.SeekBefore(key);
+        expected = forward ? first_from(key) : last_before(key);
+      }
+      ASSERT_EQ(cursor.valid(), expected != map.end() && range.Contains(expected->first));
+      if (!cursor.valid()) continue;
+      ASSERT_TRUE(cursor.key() == expected->first && cursor.value() == expected->second);
+    }
+  }
+
+  void Disturb() {
+    if (random_.OneIn(10)) engine->Commit();
+    if (random_.OneIn(100)) engine->Flush();
+    if (random_.OneIn(100)) {
+      snapshot_ = engine->TakeSnapshot();
+      snapshot_model_ = model_;
+    }
+    if (random_.OneIn(150)) {
+      snapshot_.reset();
+      random_.OneIn(2) ? engine->Compact() : Reopen();
+      second_space_.reset();
+    }
+  }
+
+  SeededRandom random_{0};
+  Model model_;
+  std::optional<Space> second_space_;
+  std::unique_ptr<Reader> snapshot_;
+  Model snapshot_model_;
+};
+
+TEST_P(ModelTest, AgreesWithAMapAcrossSnapshotsCompactionsAndReopens) {
+  for (const std::uint64_t seed : {1, 2, 3}) Run(seed);
+}
+
+auto EveryEngine() {
+  return testing::Combine(
+      testing::Values(EngineKind::kLmdb, EngineKind::kRocksdb, EngineKind::kMemory),
+      testing::Values(Durability::kSynced, Durability::kUnsynced));
+}
+
+std::string NameOf(const testing::TestParamInfo<EngineTest::ParamType>& info) {
+  const auto [kind, durability] = info.param;
+  return std::string(EngineName(kind)) + (durability == Durability::kSynced ? "" : "_unsynced");
+}
+
+INSTANTIATE_TEST_SUITE_P(, EngineTest, EveryEngine(), NameOf);
+INSTANTIATE_TEST_SUITE_P(, ModelTest, EveryEngine(), NameOf);
+
+}  // namespace
+}  // namespace gemel::storage

@@ -1,0 +1,20 @@
+#include "validate/dialects.h"
+
+#include <utility>
+
+namespace gemel::validate {
+
+std::unique_ptr<Dialect> MakeDialect(client::Protocol protocol, Connector connect, Random& random) {
+  std::ignore = std::tie(connect, random);
+
+  switch (protocol) {
+    case client::Protocol::kMongodb:
+      break;
+
+    case client::Protocol::kCql:
+      break;
+  }
+  throw client::ClientError("transcripts are not supported for this protocol");
+}
+
+}  // namespace gemel::validate
