@@ -18,6 +18,7 @@ add_subdirectory(wide_column_layer)
 add_subdirectory(instance)
 add_subdirectory(client)
 add_subdirectory(validate)
+add_subdirectory(bench)
 add_subdirectory(app)
 
 if(GEMEL_BUILD_TESTS)

@@ -1,4 +1,4 @@
-gemel_library(USES base storage instance client validate
+gemel_library(USES base storage instance client validate bench
   LIBRARIES CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::httplib)
 
 add_executable(gemel main.cc)

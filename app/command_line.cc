@@ -11,6 +11,8 @@ namespace gemel::app {
 namespace {
 
 constexpr int kUsageStatus = 2;
+// They are held in memory, at 1.1 kB each.
+constexpr int kMostGeneratedRecords = 10'000'000;
 
 [[noreturn]] void RefuseUnbuilt(const std::string& name) {
   throw std::runtime_error(name + " is not supported yet");
@@ -69,6 +71,40 @@ void AddControl(CLI::App& program, ControlOptions& options) {
                                "start", "partition", "heal"});
 }
 
+void AddCompare(CLI::App& program, CompareOptions& options) {
+  CLI::App& compare =
+      *program.add_subcommand("compare", "Run one workload on both layers and both engines");
+  CLI::Option* path = compare.add_option(
+      "FILE", options.path, "JSON lines, a JSON array, GeoJSON or CSV, or a folder of them");
+  compare.add_option("--records", options.records, "How many to generate without a file")
+      ->check(CLI::Range(1, kMostGeneratedRecords))
+      ->excludes(path);
+  compare.add_option("--seed", options.seed, "Chooses the generated records and the operations");
+  compare.add_flag("--json", options.json, "Print JSON in place of the table");
+  compare.callback([&] { Compare(options); });
+}
+
+void AddBench(CLI::App& program, bench::RaceOptions& options) {
+  CLI::App& bench = *program.add_subcommand("bench", "Time running servers against one another");
+  bench.add_option("WORKLOAD", "Load, point reads, updates, range scans and an aggregation")
+      ->check(CLI::IsMember({"core"}))
+      ->required();
+  bench.add_option("--target", options.uris, "mongodb://HOST:PORT or cql://HOST:PORT; repeatable")
+      ->allow_extra_args(false)
+      ->required();
+  bench.add_option("--records", options.records, "How many to load")
+      ->check(CLI::Range(1, kMostGeneratedRecords));
+  bench.add_option("--connections", options.connections, "Each has one request in flight")
+      ->check(CLI::Range(1, 1000));
+  bench.add_option("--seconds", options.seconds, "The length of each phase but the load")
+      ->check(CLI::Range(0.0, 3600.0));
+  bench.add_option("--rounds", options.rounds, "Timed rounds")->check(CLI::Range(1, 1000));
+  bench.add_option("--warm-up", options.most_warm_up_rounds, "The most warm-up rounds")
+      ->check(CLI::Range(0, 1000));
+  bench.add_option("--seed", options.seed, "Chooses the records and the operations");
+  bench.callback([&] { Bench(options); });
+}
+
 void AddValidate(CLI::App& program, ValidateOptions& options) {
   CLI::App& validate =
       *program.add_subcommand("validate", "Check transcripts against a running server");
@@ -88,9 +124,13 @@ int RunCommandLine(int argc, char** argv) {
 
   ServeOptions serve;
   ControlOptions control;
+  CompareOptions compare;
+  bench::RaceOptions bench;
   ValidateOptions validate;
   AddServe(program, serve);
   AddControl(program, control);
+  AddCompare(program, compare);
+  AddBench(program, bench);
   AddValidate(program, validate);
   AddUnbuiltCommands(program, {"sim", "import", "export", "media", "shell"});
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "bench/race.h"
+
 namespace gemel::app {
 
 inline constexpr std::uint16_t kUsualHttpPort = 8270;
@@ -34,6 +36,18 @@ struct ControlOptions {
 };
 
 void Control(const ControlOptions& options);
+
+struct CompareOptions {
+  /// Without one, records are generated.
+  std::optional<std::string> path;
+  std::size_t records = 50'000;
+  std::uint64_t seed = 1;
+  bool json = false;
+};
+
+void Compare(const CompareOptions& options);
+
+void Bench(const bench::RaceOptions& options);
 
 struct ValidateOptions {
   std::string uri;
