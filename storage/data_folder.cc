@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view kManifest = "gemel.json";
 
-const fs::path& MadeIfMissing(const fs::path& folder) {
+fs::path MadeIfMissing(const fs::path& folder) {
   if (fs::exists(folder) && !fs::is_directory(folder)) {
     throw StorageError(fmt::format("{} is not a folder", folder.string()));
   }

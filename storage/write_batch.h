@@ -1,6 +1,7 @@
 // A list of changes that an engine applies together.
 //
-// The changes lie end to end in one buffer, so a batch that is cleared and reused allocates nothing:
+// The changes lie end to end in one buffer, so a batch that is cleared and reused allocates
+// nothing:
 //
 //   kind (1 byte)  space (4)  key size (4)  value size (4)  key  value
 #pragma once

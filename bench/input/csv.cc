@@ -12,6 +12,7 @@
 #include "bench/input/csv_rows.h"
 #include "bench/input/records.h"
 #include "document_layer/bson/builder.h"
+#include "document_layer/bson/text.h"
 
 namespace gemel::bench {
 namespace bson = document::bson;
@@ -112,6 +113,26 @@ void FitToHeader(CsvRow& row, std::size_t width) {
   }
 }
 
+// A column of numbers with one odd cell is kept whole, as text, and the user is told of the cell.
+bson::Type ColumnType(std::span<const CsvRow> rows, std::size_t column, char separator,
+                      const Notify& notify) {
+  bson::Type type = bson::Type::kMissing;
+  const CsvRow* first_text_row = nullptr;
+  std::size_t numbers = 0;
+  for (const CsvRow& row : rows) {
+    if (column >= row.cells.size()) continue;
+    type = Widen(type, row.cells[column], separator);
+    if (type == bson::Type::kString && first_text_row == nullptr) first_text_row = &row;
+    numbers += ParseCell(row.cells[column], separator).is_number() ? 1 : 0;
+  }
+  if (first_text_row != nullptr && 2 * numbers > rows.size()) {
+    notify(fmt::format("line {}: {} is not a plain number, so column {} is loaded as text",
+                       first_text_row->line, bson::ToText(first_text_row->cells[column]),
+                       column + 1));
+  }
+  return type;
+}
+
 }  // namespace
 
 Records ParseCsv(std::string_view text, const Notify& notify) {
@@ -126,12 +147,16 @@ Records ParseCsv(std::string_view text, const Notify& notify) {
   const std::vector<std::string> names = ColumnNames(header);
 
   const std::span rows = std::span(table.rows).subspan(header_index + 1);
-  std::vector<bson::Type> types(names.size(), bson::Type::kMissing);
-  for (CsvRow& row : rows) {
-    FitToHeader(row, names.size());
-    for (std::size_t i = 0; i < row.cells.size(); ++i) {
-      types[i] = Widen(types[i], row.cells[i], table.separator);
-    }
+  for (CsvRow& row : rows) FitToHeader(row, names.size());
+  const auto is_short = [&](const CsvRow& row) { return row.cells.size() < names.size(); };
+  if (const auto row = std::ranges::find_if(rows, is_short); row != rows.end()) {
+    notify(fmt::format("line {}: a row with fewer cells than the header lacks the last fields",
+                       row->line));
+  }
+
+  std::vector<bson::Type> types(names.size());
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    types[i] = ColumnType(rows, i, table.separator, notify);
   }
 
   Records records;

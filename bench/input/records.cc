@@ -32,7 +32,7 @@ void RequireUtf8(std::string_view text) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
   for (std::size_t at = 0; at < text.size();) {
     UChar32 character = 0;
-    U8_NEXT(bytes, at, text.size(), character);
+    U8_NEXT(bytes, at, text.size(), character);  // NOLINT(bugprone-inc-dec-in-conditions)
     if (character <= 0) {
       throw InputError(1 + std::ranges::count(text.substr(0, at), '\n'),
                        "this is not UTF-8 text. Save the file as JSON or CSV in UTF-8.");

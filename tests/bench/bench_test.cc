@@ -67,6 +67,14 @@ TEST(Input, CsvKeepsEveryColumnAndLeavesOutMissingNumbers) {
                           R"({column_1: "NA", n_3: Long(2), ok: false})"));
 }
 
+TEST(Input, CsvTellsOfWhatItDecided) {
+  std::vector<std::string> notes;
+  ParseCsv("Title\nn,m\n1,1\n2,2\n(3)\n", [&](const auto& note) { notes.push_back(note); });
+  EXPECT_THAT(notes, ElementsAre(HasSubstr("took line 2 as the header"),
+                                 HasSubstr("line 5: a row with fewer cells"),
+                                 HasSubstr("line 5: \"(3)\" is not a plain number")));
+}
+
 TEST(Input, BadCsvNamesItsLine) {
   ExpectRefusal("a.csv", "a,b\n\"x\ny\",1\n1,2,3\n", "line 4: this row has 3 cells");
   ExpectRefusal("a.csv", "a,b\n1,2\n\"3,4\n5,6\n", "line 3: a quote is never closed");
