@@ -6,8 +6,8 @@
 //   the answer, in one or more lines
 //   > wait 3s
 //
-// People write the comments and requests. The answers are recorded from a real server, and Gemel
-// must give the same ones.
+// Only the comments and requests are written. The answers are recorded from a real server, and
+// Gemel must give the same ones.
 #pragma once
 
 #include <chrono>
