@@ -27,8 +27,8 @@ class Channel {
  public:
   virtual ~Channel() = default;
 
-  /// Replies are built in place at the end of this buffer, whole frames only. It is sent when the
-  /// session returns from Receive or Resume, once any writes have been committed.
+  /// Replies are built in place at the end of this buffer, whole frames only. It is sent at the
+  /// end of the turn.
   virtual std::string& Output() = 0;
 
   /// Asks for a call to Session::Resume in a later turn, after other clients have been served.

@@ -81,11 +81,7 @@ void SocketChannel::Work(Resuming resuming) {
     closing_ = true;
   }
 
-  if (service_.HasUncommittedWrites()) {
-    turn_.HoldUntilEnd(shared_from_this());
-  } else {
-    ReleaseOutput();
-  }
+  turn_.HoldUntilEnd(shared_from_this());
   Read();
 }
 

@@ -18,7 +18,8 @@ using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::execut
 
 class SocketChannel;
 
-/// Gathers the channels whose replies wait for the next commit.
+/// Gathers the channels whose replies wait for the next commit. Replies wait even when there is
+/// nothing to commit: waking a client costs more than a request, and a burst wakes it only once.
 class Turn {
  public:
   Turn(asio::io_context& events, Service& service) : events_(events), service_(service) {}
