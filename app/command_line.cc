@@ -107,11 +107,26 @@ void AddBench(CLI::App& program, bench::RaceOptions& options) {
 
 void AddValidate(CLI::App& program, ValidateOptions& options) {
   CLI::App& validate =
-      *program.add_subcommand("validate", "Check transcripts against a running server");
+      *program.add_subcommand("validate", "Check that Gemel and a running server answer alike");
   validate.add_option("--against", options.uri, "mongodb://HOST:PORT or cql://HOST:PORT")
       ->required();
-  validate.add_flag("--record", options.record, "Write the server's answers into the files");
-  validate.add_option("PATH", options.paths, "Transcripts, or folders of them")->required();
+  CLI::Option* paths = validate.add_option(
+      "PATH", options.paths, "Check the server against these transcripts, or folders of them");
+  validate.add_flag("--record", options.record, "Write the server's answers into the transcripts")
+      ->needs(paths);
+
+  for (CLI::Option* option : {
+           validate.add_flag("--generated-only", options.generated_only,
+                             "Leave out the built-in transcripts"),
+           validate.add_option("--operations", options.operations, "How many to generate"),
+           validate.add_option("--seed", options.seed, "The first seed; by default a fresh one"),
+           validate.add_option("--differences", options.most_differences, "Stop after this many")
+               ->check(CLI::PositiveNumber),
+           validate.add_option("--shrink-seconds", options.shrink_seconds,
+                               "Time to spend on making each difference small"),
+       }) {
+    option->excludes(paths);
+  }
   validate.callback([&] { Validate(options); });
 }
 

@@ -51,8 +51,15 @@ void Bench(const bench::RaceOptions& options);
 
 struct ValidateOptions {
   std::string uri;
+  /// With these, the server is checked against the files and Gemel takes no part.
   std::vector<std::string> paths;
   bool record = false;
+
+  bool generated_only = false;
+  std::int64_t operations = 10'000;
+  std::optional<std::uint64_t> seed;
+  int most_differences = 3;
+  int shrink_seconds = 20;
 };
 
 void Validate(const ValidateOptions& options);

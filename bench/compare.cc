@@ -34,16 +34,15 @@ std::vector<Phase> SizedPhases(const Dataset& dataset) {
   return phases;
 }
 
-ComparedRun RunOn(const Layer& layer, EngineKind engine, const Dataset& dataset, std::uint64_t seed,
+ComparedRun RunOn(Protocol protocol, EngineKind engine, const Dataset& dataset, std::uint64_t seed,
                   const Progress& progress) {
+  const Layer& layer = LayerSpeaking(protocol);
   ComparedRun run{.layer = layer.name, .engine = storage::EngineName(engine)};
   const TemporaryFolder folder;
   {
     const SystemClock clock;
     LayerInstance instance(layer, {engine, folder.path(), storage::Durability::kSynced}, clock);
-    const Target target{
-        .protocol = &layer == &kDocumentLayer ? client::Protocol::kMongodb : client::Protocol::kCql,
-        .connect = [&] { return client::ConnectInProcess(instance.service()); }};
+    const Target target{protocol, [&] { return client::ConnectInProcess(instance.service()); }};
     const RunOptions options{.label = fmt::format("{} on {}", run.layer, run.engine),
                              .seed = seed,
                              .drops_scratch = false};
@@ -75,9 +74,9 @@ std::uint64_t ComparedRun::TotalBytesWritten() const {
 std::vector<ComparedRun> Compare(const Dataset& dataset, std::uint64_t seed,
                                  const Progress& progress) {
   std::vector<ComparedRun> runs;
-  for (const Layer* layer : {&kDocumentLayer, &kWideColumnLayer}) {
+  for (const Protocol protocol : {Protocol::kMongodb, Protocol::kCql}) {
     for (const EngineKind engine : {EngineKind::kLmdb, EngineKind::kRocksdb}) {
-      runs.push_back(RunOn(*layer, engine, dataset, seed, progress));
+      runs.push_back(RunOn(protocol, engine, dataset, seed, progress));
     }
   }
   return runs;

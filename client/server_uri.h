@@ -3,11 +3,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/protocol.h"
 #include "base/service.h"
 
 namespace gemel::client {
 
-enum class Protocol { kMongodb, kCql };
+using gemel::Protocol;
 
 struct ServerUri {
   Protocol protocol;

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/clock.h"
+#include "base/protocol.h"
 #include "base/random.h"
 #include "base/service.h"
 #include "storage/open_engine.h"
@@ -25,6 +26,10 @@ struct Layer {
 
 extern const Layer kDocumentLayer;
 extern const Layer kWideColumnLayer;
+
+inline const Layer& LayerSpeaking(Protocol protocol) {
+  return protocol == Protocol::kMongodb ? kDocumentLayer : kWideColumnLayer;
+}
 
 /// One layer, running on one engine of its own.
 class LayerInstance {

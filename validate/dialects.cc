@@ -17,4 +17,15 @@ std::unique_ptr<Dialect> MakeDialect(client::Protocol protocol, Connector connec
   throw client::ClientError("transcripts are not supported for this protocol");
 }
 
+std::unique_ptr<Generator> MakeGenerator(client::Protocol protocol) {
+  switch (protocol) {
+    case client::Protocol::kMongodb:
+      break;
+
+    case client::Protocol::kCql:
+      break;
+  }
+  throw client::ClientError("generated requests are not supported for this protocol");
+}
+
 }  // namespace gemel::validate

@@ -1,100 +1,59 @@
 // Replays the answers that were recorded from the real servers, on every engine.
 #include <gtest/gtest.h>
 
-#include <optional>
+#include <algorithm>
+#include <array>
 
-#include "base/files.h"
-#include "instance/layers.h"
 #include "validate/dialects.h"
-#include "validate/transcript.h"
+#include "validate/player.h"
+#include "validate/recorded.h"
 
 namespace gemel::validate {
 namespace {
 
-using namespace std::chrono_literals;
+using client::Protocol;
 using storage::EngineKind;
-
-struct Language {
-  const char* folder;
-  const Layer& layer;
-  client::Protocol protocol;
-};
 
 struct Setting {
   const char* name;
   EngineKind engine;
-  /// Whether to flush, compact or reopen after each step. None of them may change an answer.
-  bool disturbs;
+  Disturbance disturbance = Disturbance::kNone;
 };
 
-class TranscriptTest : public testing::Test {
- public:
-  TranscriptTest(std::filesystem::path file, const Language& language, const Setting& setting)
-      : file_(std::move(file)), language_(language), setting_(setting) {}
-
-  void TestBody() override {
-    Open();
-    SeededRandom random(1);
-    const auto connect = [this] { return client::ConnectInProcess(instance_->service()); };
-    const auto dialect = MakeDialect(language_.protocol, connect, random);
-    const ReplayHooks hooks{.wait = [this](auto time) { clock_.Advance(time); },
-                            .after_each_step = [&] { AfterStep(*dialect, random); }};
-
-    const Transcript recorded = ParseTranscript(ReadFile(file_));
-    const Transcript answered = Replay(recorded, *dialect, hooks);
-    const std::string differences = DescribeDifferences(file_.string(), recorded, answered);
-    EXPECT_TRUE(differences.empty()) << differences;
-  }
-
- private:
-  void Open() {
-    const storage::EngineOptions options{setting_.engine, folder_.path(),
-                                         storage::Durability::kUnsynced};
-    instance_.emplace(language_.layer, options, clock_);
-  }
-
-  void AfterStep(Dialect& dialect, Random& random) {
-    clock_.Advance(1ms);
-    if (!setting_.disturbs) return;
-    instance_->engine().Flush();
-    if (random.OneIn(4)) instance_->engine().Compact();
-    if (random.OneIn(4)) {
-      dialect.Disconnect();
-      Open();
-    }
-  }
-
-  std::filesystem::path file_;
-  Language language_;
-  Setting setting_;
-  TemporaryFolder folder_;
-  ManualClock clock_{std::chrono::sys_days(2027y / 1 / 1)};
-  std::optional<LayerInstance> instance_;
+constexpr std::array kSettings{
+    Setting{"memory", EngineKind::kMemory},
+    Setting{"lmdb", EngineKind::kLmdb},
+    Setting{"rocksdb", EngineKind::kRocksdb},
+    Setting{"lmdb_disturbed", EngineKind::kLmdb, Disturbance::kFlushCompactReopen},
+    Setting{"rocksdb_disturbed", EngineKind::kRocksdb, Disturbance::kFlushCompactReopen},
 };
 
-void RegisterTranscripts(const Language& language) {
-  const auto folder = std::filesystem::path(GEMEL_TESTS_FOLDER) / "scripts" / language.folder;
-  if (!std::filesystem::exists(folder)) return;
-  for (const std::filesystem::path& file : FindTranscripts(folder)) {
-    for (const Setting& setting :
-         {Setting{"memory", EngineKind::kMemory, false}, Setting{"lmdb", EngineKind::kLmdb, false},
-          Setting{"rocksdb", EngineKind::kRocksdb, false},
-          Setting{"lmdb_disturbed", EngineKind::kLmdb, true},
-          Setting{"rocksdb_disturbed", EngineKind::kRocksdb, true}}) {
-      const std::string name = file.stem().string() + "/" + setting.name;
-      testing::RegisterTest(language.folder, name.c_str(), nullptr, nullptr, __FILE__, __LINE__,
-                            [=] { return new TranscriptTest(file, language, setting); });
-    }
-  }
+using Case = std::tuple<RecordedTranscript, Setting>;
+using Transcripts = testing::TestWithParam<Case>;
+
+TEST_P(Transcripts, AnswerAsRecorded) {
+  const auto& [file, setting] = GetParam();
+  const bool is_cql = file.name.starts_with(TranscriptFolder(Protocol::kCql));
+  const Player gemel = GemelPlayer(is_cql ? Protocol::kCql : Protocol::kMongodb, setting.engine,
+                                   setting.disturbance);
+
+  const Transcript recorded = ParseTranscript(file.text);
+  const std::string differences = DescribeDifferences(file.name, recorded, gemel(recorded));
+  EXPECT_TRUE(differences.empty()) << differences;
 }
+
+std::string NameOf(const testing::TestParamInfo<Case>& info) {
+  const auto& [file, setting] = info.param;
+  std::string name(file.name.substr(0, file.name.rfind('.')));
+  std::ranges::replace(name, '/', '_');
+  return name + "_" + setting.name;
+}
+
+INSTANTIATE_TEST_SUITE_P(, Transcripts,
+                         testing::Combine(testing::ValuesIn(RecordedTranscripts().begin(),
+                                                            RecordedTranscripts().end()),
+                                          testing::ValuesIn(kSettings)),
+                         NameOf);
 
 }  // namespace
 }  // namespace gemel::validate
-
-int main(int argc, char** argv) {
-  using gemel::client::Protocol;
-  testing::InitGoogleTest(&argc, argv);
-  gemel::validate::RegisterTranscripts({"documents", gemel::kDocumentLayer, Protocol::kMongodb});
-  gemel::validate::RegisterTranscripts({"cql", gemel::kWideColumnLayer, Protocol::kCql});
-  return RUN_ALL_TESTS();
-}

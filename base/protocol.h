@@ -1,0 +1,7 @@
+#pragma once
+
+namespace gemel {
+
+enum class Protocol { kMongodb, kCql };
+
+}  // namespace gemel

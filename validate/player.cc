@@ -1,0 +1,77 @@
+#include "validate/player.h"
+
+#include <optional>
+#include <thread>
+
+#include "base/files.h"
+#include "instance/layers.h"
+#include "validate/dialects.h"
+
+namespace gemel::validate {
+namespace {
+
+using namespace std::chrono_literals;
+
+class LocalReplay {
+ public:
+  LocalReplay(client::Protocol protocol, storage::EngineKind engine, Disturbance disturbance)
+      : layer_(LayerSpeaking(protocol)),
+        options_{engine, folder_.path(), storage::Durability::kUnsynced},
+        disturbance_(disturbance),
+        instance_(std::in_place, layer_, options_, clock_),
+        dialect_(MakeDialect(
+            protocol, [this] { return client::ConnectInProcess(instance_->service()); }, random_)) {
+  }
+
+  Transcript Play(const Transcript& transcript) {
+    return Replay(
+        transcript, *dialect_,
+        {.wait = [this](auto time) { Wait(time); }, .after_each_step = [this] { Rest(); }});
+  }
+
+ private:
+  void Wait(std::chrono::milliseconds time) {
+    clock_.Advance(time);
+    instance_->service().Tick();
+    instance_->service().Commit();
+  }
+
+  void Rest() {
+    clock_.Advance(1ms);
+    if (disturbance_ == Disturbance::kNone) return;
+    instance_->engine().Flush();
+    if (random_.OneIn(8)) instance_->engine().Compact();
+    if (random_.OneIn(8)) {
+      dialect_->Disconnect();
+      instance_.emplace(layer_, options_, clock_);
+    }
+  }
+
+  const Layer& layer_;
+  TemporaryFolder folder_;
+  storage::EngineOptions options_;
+  Disturbance disturbance_;
+  ManualClock clock_{SystemClock().Now()};
+  SeededRandom random_{1};
+  std::optional<LayerInstance> instance_;
+  std::unique_ptr<Dialect> dialect_;
+};
+
+}  // namespace
+
+Player ServerPlayer(const client::ServerUri& server) {
+  return [server](const Transcript& transcript) {
+    SystemRandom random;
+    const auto connect = [&] { return client::ConnectBySocket(server.endpoint); };
+    return Replay(transcript, *MakeDialect(server.protocol, connect, random),
+                  {.wait = [](auto time) { std::this_thread::sleep_for(time); }});
+  };
+}
+
+Player GemelPlayer(client::Protocol protocol, storage::EngineKind engine, Disturbance disturbance) {
+  return [=](const Transcript& transcript) {
+    return LocalReplay(protocol, engine, disturbance).Play(transcript);
+  };
+}
+
+}  // namespace gemel::validate
