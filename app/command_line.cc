@@ -86,9 +86,10 @@ void AddCompare(CLI::App& program, CompareOptions& options) {
 
 void AddBench(CLI::App& program, bench::RaceOptions& options) {
   CLI::App& bench = *program.add_subcommand("bench", "Time running servers against one another");
-  bench.add_option("WORKLOAD", "Load, point reads, updates, range scans and an aggregation")
-      ->check(CLI::IsMember({"core"}))
+  bench.add_option("WORKLOAD", options.workload, "The five basic operations, or each feature")
+      ->check(CLI::IsMember({"core", "families"}))
       ->required();
+  bench.add_option("--only", options.only, "The families to time, between commas")->delimiter(',');
   bench.add_option("--target", options.uris, "mongodb://HOST:PORT or cql://HOST:PORT; repeatable")
       ->allow_extra_args(false)
       ->required();

@@ -2,81 +2,78 @@
 
 #include <poll.h>
 
-#include <algorithm>
+#include <vector>
+
+#include "client/connection.h"
 
 namespace gemel::bench {
 namespace {
 
-constexpr int kPatienceMilliseconds = 120'000;
+using Stopwatch = std::chrono::steady_clock;
+
+constexpr int kPatienceMilliseconds = 600'000;
 
 class ClosedLoop {
  public:
-  ClosedLoop(std::span<Link> links, const std::function<std::optional<Operation>()>& next_operation,
-             Referee& referee)
-      : links_(links), next_operation_(next_operation), referee_(referee) {}
+  ClosedLoop(std::span<const std::unique_ptr<Link>> links, const Limits& limits,
+             const std::atomic<bool>& interrupted)
+      : links_(links), limits_(limits), interrupted_(interrupted) {}
+
+  std::int64_t sent() const { return sent_; }
 
   // All links send before any receives, so their writes share a commit, as they would on sockets.
   void RunInWaves() {
-    do {
-      for (Link& link : links_) Send(link);
-      for (Link& link : links_) {
-        while (link.in_flight) Receive(link);
+    for (std::size_t busy = links_.size(); busy == links_.size();) {
+      for (busy = 0; busy < links_.size() && SendIfDue(*links_[busy]);) ++busy;
+      for (const auto& link : links_.first(busy)) {
+        for (bool is_answered = false; !is_answered;) is_answered = link->Receive();
       }
-    } while (!exhausted_);
+    }
   }
 
   void RunOnSockets() {
     std::vector<pollfd> sockets;
-    for (Link& link : links_) {
-      sockets.push_back({.fd = *link.descriptor, .events = POLLIN});
-      Send(link);
+    for (const auto& link : links_) {
+      if (SendIfDue(*link)) sockets.push_back({.fd = *link->descriptor(), .events = POLLIN});
     }
-    while (
-        std::ranges::any_of(links_, [](const Link& link) { return link.in_flight.has_value(); })) {
+    for (std::size_t busy = sockets.size(); busy > 0;) {
       const int ready = poll(sockets.data(), sockets.size(), kPatienceMilliseconds);
       if (ready == 0) throw client::ClientError("the server has stopped answering");
-      for (std::size_t i = 0; ready > 0 && i < links_.size(); ++i) {
-        if (sockets[i].revents == 0) continue;
-        if (!links_[i].in_flight) throw client::ConnectionClosed();
-        Receive(links_[i]);
-        if (!links_[i].in_flight) Send(links_[i]);
+      for (std::size_t i = 0; ready > 0 && i < sockets.size(); ++i) {
+        if (sockets[i].revents == 0 || !links_[i]->Receive() || SendIfDue(*links_[i])) continue;
+        sockets[i].fd = -1;  // poll passes over it from now on.
+        --busy;
       }
     }
   }
 
  private:
-  void Send(Link& link) {
-    link.in_flight = next_operation_();
-    exhausted_ = !link.in_flight;
-    if (exhausted_) return;
-    link.answer.records.clear();
-    link.answer.buckets.clear();
-    link.driver->Send(*link.in_flight);
+  bool SendIfDue(Link& link) {
+    if (interrupted_ || sent_ == limits_.operations) return false;
+    if (sent_ > 0 && Stopwatch::now() - start_ >= limits_.time) return false;
+    link.Send(sent_++);
+    return true;
   }
 
-  void Receive(Link& link) {
-    if (!link.driver->Receive(*link.in_flight, link.answer)) return;
-    referee_.Judge(*link.in_flight, link.answer);
-    link.in_flight.reset();
-  }
-
-  std::span<Link> links_;
-  const std::function<std::optional<Operation>()>& next_operation_;
-  Referee& referee_;
-  bool exhausted_ = false;
+  std::span<const std::unique_ptr<Link>> links_;
+  Limits limits_;
+  const std::atomic<bool>& interrupted_;
+  Stopwatch::time_point start_ = Stopwatch::now();
+  std::int64_t sent_ = 0;
 };
 
 }  // namespace
 
-void RunClosedLoop(std::span<Link> links,
-                   const std::function<std::optional<Operation>()>& next_operation,
-                   Referee& referee) {
-  ClosedLoop loop(links, next_operation, referee);
-  if (links.front().descriptor) {
+std::int64_t RunClosedLoop(std::span<const std::unique_ptr<Link>> links, const Limits& limits,
+                           const std::atomic<bool>& interrupted) {
+  ClosedLoop loop(links, limits, interrupted);
+  if (links.front()->descriptor()) {
     loop.RunOnSockets();
   } else {
     loop.RunInWaves();
   }
+  if (interrupted) throw std::runtime_error("interrupted");
+  return loop.sent();
 }
 
 }  // namespace gemel::bench

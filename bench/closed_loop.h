@@ -1,28 +1,39 @@
 #pragma once
 
-#include <functional>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
 
-#include "bench/referee.h"
-#include "bench/targets/driver.h"
-
 namespace gemel::bench {
 
-/// One connection, and the operation that it has in flight.
-struct Link {
-  std::unique_ptr<Driver> driver;
+using Seconds = std::chrono::duration<double>;
+
+/// One connection, with at most one operation in flight.
+class Link {
+ public:
+  virtual ~Link() = default;
+
+  /// Sends the phase's operation of this number.
+  virtual void Send(std::int64_t sequence) = 0;
+  /// Reads and checks one reply. False if the operation has more replies to come.
+  virtual bool Receive() = 0;
   /// Nothing for a target in this process.
-  std::optional<int> descriptor;
-  std::optional<Operation> in_flight;
-  Answer answer;
+  virtual std::optional<int> descriptor() const = 0;
 };
 
-/// Keeps every link busy, from this one thread, until `next_operation` has no more and all are
+/// A phase stops sending at whichever of these comes first, but sends at least once.
+struct Limits {
+  std::int64_t operations = INT64_MAX;
+  Seconds time = Seconds::max();
+};
+
+/// Keeps every link busy from this one thread, and returns the number of operations once all are
 /// answered. This measures throughput; it says little about latency under a steady arrival rate.
-void RunClosedLoop(std::span<Link> links,
-                   const std::function<std::optional<Operation>()>& next_operation,
-                   Referee& referee);
+/// Throws if `interrupted` is set.
+std::int64_t RunClosedLoop(std::span<const std::unique_ptr<Link>> links, const Limits& limits,
+                           const std::atomic<bool>& interrupted);
 
 }  // namespace gemel::bench

@@ -23,10 +23,10 @@ std::vector<Phase> SizedPhases(const Dataset& dataset) {
 
   std::vector<Phase> phases = CorePhases(dataset);
   for (Phase& phase : phases) {
-    if (phase.kind == Kind::kRead) phase.most_operations = reads;
-    if (phase.kind == Kind::kUpdate) phase.most_operations = 1 + (reads - 1) / 5;
-    if (phase.kind == Kind::kScan) phase.most_operations = 1 + (reads - 1) / 25;
-    if (phase.kind == Kind::kAggregate) phase.most_operations = 5;
+    if (phase.kind == Kind::kRead) phase.limits.operations = reads;
+    if (phase.kind == Kind::kUpdate) phase.limits.operations = 1 + (reads - 1) / 5;
+    if (phase.kind == Kind::kScan) phase.limits.operations = 1 + (reads - 1) / 25;
+    if (phase.kind == Kind::kAggregate) phase.limits.operations = 5;
     if (phase.kind == Kind::kInsert || phase.kind == Kind::kUpdate) {
       phase.connections = kWritesPerSync;
     }

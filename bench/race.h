@@ -1,4 +1,4 @@
-// The preset behind `gemel bench core`: the core workload on running servers, over sockets.
+// `gemel bench`: one workload on several running servers, over sockets.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,10 @@
 namespace gemel::bench {
 
 struct RaceOptions {
+  /// "core" (workload.h) or "families" (families/family.h).
+  std::string workload;
+  /// The families to time; all, if empty.
+  std::vector<std::string> only;
   std::vector<std::string> uris;
   std::size_t records = 100'000;
   std::size_t connections = 8;

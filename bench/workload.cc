@@ -7,7 +7,7 @@
 #include "base/bytes.h"
 #include "base/files.h"
 #include "base/random.h"
-#include "bench/closed_loop.h"
+#include "bench/referee.h"
 
 namespace gemel::bench {
 namespace {
@@ -34,62 +34,91 @@ Operation MakeOperation(Kind kind, std::int64_t sequence, RecordId records, Rand
   return {kind, id, std::min({kScanLength, kBucketSize - id % kBucketSize, records - id})};
 }
 
+/// What the links of one run share.
+struct Shared {
+  const Dataset& dataset;
+  Referee referee;
+  SeededRandom random;
+  Kind kind = Kind::kInsert;
+};
+
+class WorkloadLink final : public Link {
+ public:
+  WorkloadLink(std::unique_ptr<Driver> driver, std::optional<int> descriptor, Shared& shared)
+      : driver_(std::move(driver)), descriptor_(descriptor), shared_(shared) {
+    driver_->Prepare();
+  }
+
+  void Send(std::int64_t sequence) override {
+    operation_ = MakeOperation(shared_.kind, sequence, shared_.dataset.size(), shared_.random);
+    answer_.records.clear();
+    answer_.buckets.clear();
+    driver_->Send(operation_);
+  }
+
+  bool Receive() override {
+    if (!driver_->Receive(operation_, answer_)) return false;
+    shared_.referee.Judge(operation_, answer_);
+    return true;
+  }
+
+  std::optional<int> descriptor() const override { return descriptor_; }
+
+ private:
+  std::unique_ptr<Driver> driver_;
+  std::optional<int> descriptor_;
+  Shared& shared_;
+  Operation operation_;
+  Answer answer_;
+};
+
 class Run {
  public:
-  Run(const Target& target, const Dataset& dataset, std::size_t connections, std::uint64_t seed,
-      const Progress& progress)
-      : dataset_(dataset), progress_(progress), referee_(dataset), random_(seed) {
-    const std::string scratch_name = "gemel_bench_" + ToHex(SystemRandom().Bytes(8));
-    const auto make_driver =
-        target.protocol == client::Protocol::kMongodb ? MakeDocumentDriver : MakeCqlDriver;
-    const auto open_link = [&] {
-      std::unique_ptr<client::Connection> connection = target.connect();
+  Run(const Target& target, const Dataset& dataset, std::uint64_t seed)
+      : target_(target), shared_{dataset, Referee(dataset), SeededRandom(seed)} {}
+
+  void SetUp(std::size_t connections) {
+    MakeDriver(target_.connect())->CreateScratch();
+    while (links_.size() < connections) {
+      std::unique_ptr<client::Connection> connection = target_.connect();
       const std::optional<int> descriptor = connection->descriptor();
-      return Link{make_driver(std::move(connection), dataset, scratch_name), descriptor};
-    };
-    // After a failure the other connections may have replies on their way, so this one stays idle.
-    caretaker_ = open_link().driver;
-    std::generate_n(std::back_inserter(links_), connections, open_link);
+      links_.push_back(
+          std::make_unique<WorkloadLink>(MakeDriver(std::move(connection)), descriptor, shared_));
+    }
   }
 
-  void SetUp() {
-    caretaker_->CreateScratch();
-    for (const Link& link : links_) link.driver->Prepare();
-  }
+  // On a new connection, because after a failure the others may have replies on their way.
+  void TearDown() { MakeDriver(target_.connect())->DropScratch(); }
 
-  void TearDown() { caretaker_->DropScratch(); }
-
-  std::int64_t Play(const Phase& phase) {
-    const auto start = Stopwatch::now();
-    std::int64_t sent = 0;
-    const auto next_operation = [&]() -> std::optional<Operation> {
-      if (progress_.interrupted || sent == phase.most_operations) return std::nullopt;
-      if (sent > 0 && Stopwatch::now() - start >= phase.longest) return std::nullopt;
-      return MakeOperation(phase.kind, sent++, dataset_.size(), random_);
-    };
-    RunClosedLoop(std::span(links_).first(phase.connections), next_operation, referee_);
-    if (progress_.interrupted) throw std::runtime_error("interrupted");
-    return sent;
+  std::int64_t Play(const Phase& phase, const Progress& progress) {
+    shared_.kind = phase.kind;
+    return RunClosedLoop(std::span(links_).first(phase.connections), phase.limits,
+                         progress.interrupted);
   }
 
  private:
-  const Dataset& dataset_;
-  const Progress& progress_;
-  Referee referee_;
-  SeededRandom random_;
-  std::unique_ptr<Driver> caretaker_;
-  std::vector<Link> links_;
+  std::unique_ptr<Driver> MakeDriver(std::unique_ptr<client::Connection> connection) const {
+    const auto make = target_.protocol == Protocol::kMongodb ? MakeDocumentDriver : MakeCqlDriver;
+    return make(std::move(connection), shared_.dataset, scratch_name_);
+  }
+
+  const Target& target_;
+  std::string scratch_name_ = UniqueScratchName();
+  Shared shared_;
+  std::vector<std::unique_ptr<Link>> links_;
 };
 
 }  // namespace
 
 std::vector<Phase> CorePhases(const Dataset& dataset) {
-  return {{"load", Kind::kInsert, dataset.size()},
+  return {{"load", Kind::kInsert, {.operations = dataset.size()}},
           {"point_reads", Kind::kRead},
           {"updates", Kind::kUpdate},
           {"range_scans", Kind::kScan},
           {"aggregation", Kind::kAggregate}};
 }
+
+std::string UniqueScratchName() { return "gemel_bench_" + ToHex(SystemRandom().Bytes(8)); }
 
 Measurement Measure(std::string_view name, const std::function<std::int64_t()>& work) {
   const std::uint64_t bytes_before = BytesWrittenSoFar();
@@ -104,18 +133,19 @@ std::vector<Measurement> RunWorkload(const Target& target, const Dataset& datase
                                      const std::vector<Phase>& phases, const RunOptions& options,
                                      const Progress& progress) {
   const std::size_t connections = std::ranges::max(phases, {}, &Phase::connections).connections;
-  Run run(target, dataset, connections, options.seed, progress);
+  Run run(target, dataset, options.seed);
 
   std::vector<Measurement> measurements;
   std::optional<std::string> failure;
   try {
-    run.SetUp();
+    run.SetUp(connections);
     for (const Phase& phase : phases) {
       progress.show(fmt::format("{}: {}", options.label, phase.name));
-      measurements.push_back(Measure(phase.name, [&] { return run.Play(phase); }));
+      measurements.push_back(Measure(phase.name, [&] { return run.Play(phase, progress); }));
     }
     progress.show(options.label + ": checking every record");
-    run.Play({"audit", Kind::kAudit, (dataset.size() + kScanLength - 1) / kScanLength});
+    const std::int64_t scans = (dataset.size() + kScanLength - 1) / kScanLength;
+    run.Play({"audit", Kind::kAudit, {.operations = scans}}, progress);
   } catch (const std::exception& error) {
     failure = fmt::format("{}: {}", options.label, error.what());
   }

@@ -11,20 +11,17 @@
 #include <string>
 #include <vector>
 
+#include "bench/closed_loop.h"
 #include "bench/dataset.h"
 #include "bench/targets/driver.h"
 #include "client/server_uri.h"
 
 namespace gemel::bench {
 
-using Seconds = std::chrono::duration<double>;
-
 struct Phase {
   std::string_view name;
   Operation::Kind kind;
-  /// The phase ends at whichever of these comes first.
-  std::int64_t most_operations = INT64_MAX;
-  Seconds longest = Seconds::max();
+  Limits limits;
   /// Each has one request in flight.
   std::size_t connections = 1;
 };
@@ -57,6 +54,8 @@ struct Progress {
   /// Once this is set, the run cleans up and throws.
   const std::atomic<bool>& interrupted;
 };
+
+std::string UniqueScratchName();
 
 struct RunOptions {
   std::string label;

@@ -15,7 +15,7 @@
 namespace gemel::client {
 namespace {
 
-constexpr timeval kPatience{.tv_sec = 120};
+constexpr timeval kPatience{.tv_sec = 600};
 
 /// The whole frame at the front of `bytes`, or nothing yet.
 std::optional<std::string_view> FirstFrame(std::string_view bytes, const Framing& framing) {

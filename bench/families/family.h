@@ -1,0 +1,63 @@
+// Families of requests, each of which times one feature of one database on data that is loaded
+// once.
+//
+// The core workload knows its right answers. These are too varied for that, so the check is that
+// the same request finds the same number of results, never none, on every server and every time.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/random.h"
+#include "client/connection.h"
+
+namespace gemel::bench {
+
+/// Makes a request in the language of a family's driver.
+using RequestMaker = std::function<std::string(Random&)>;
+
+std::string FillIn(std::string_view pattern, std::string_view filling, char mark = '#');
+
+/// Fills in the pattern with one random number below `bound`.
+RequestMaker WithAny(std::int64_t bound, const std::string& pattern);
+
+struct Family {
+  std::string_view name;
+  RequestMaker make_request;
+  /// In place of the usual number. Work that reads everything has two, to keep it brief.
+  std::optional<std::size_t> connections;
+};
+
+/// Speaks one protocol for the families, over one connection, in a scratch database.
+class FamilyDriver {
+ public:
+  virtual ~FamilyDriver() = default;
+
+  /// Makes the scratch database and loads it.
+  virtual void Load(std::int64_t records, Random& random) = 0;
+  virtual void DropScratch() = 0;
+
+  /// Does beforehand what need not be timed, such as parsing or preparing. The result is good on
+  /// any connection to the same server.
+  virtual std::string Compile(const std::string& request) = 0;
+  virtual void Send(std::string_view compiled) = 0;
+
+  /// Adds the number of documents, rows or writes in the next reply to `results`. Returns false if
+  /// more replies will come. Throws if the server reports an error.
+  virtual bool Receive(std::int64_t& results) = 0;
+};
+
+std::vector<Family> DocumentFamilies(std::int64_t records);
+std::unique_ptr<FamilyDriver> MakeDocumentFamilyDriver(std::unique_ptr<client::Connection>,
+                                                       std::string scratch_name);
+
+std::vector<Family> CqlFamilies(std::int64_t records);
+std::unique_ptr<FamilyDriver> MakeCqlFamilyDriver(std::unique_ptr<client::Connection>,
+                                                  std::string scratch_name);
+
+}  // namespace gemel::bench

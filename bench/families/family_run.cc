@@ -1,0 +1,117 @@
+#include "bench/families/family_run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bench/referee.h"
+
+namespace gemel::bench {
+namespace {
+
+// Requests are made beforehand and then repeat. There are enough to defeat the processor's caches.
+constexpr std::size_t kRequestsPerFamily = 50'000;
+
+class FamilyLink final : public Link {
+ public:
+  FamilyLink(std::unique_ptr<FamilyDriver> driver, std::optional<int> descriptor,
+             const std::vector<std::string>& requests, std::vector<std::int64_t>& counts)
+      : driver_(std::move(driver)), descriptor_(descriptor), requests_(requests), counts_(counts) {}
+
+  void Send(std::int64_t sequence) override {
+    request_ = sequence % requests_.size();
+    results_ = 0;
+    driver_->Send(requests_[request_]);
+  }
+
+  bool Receive() override {
+    if (!driver_->Receive(results_)) return false;
+    std::int64_t& count = counts_[request_];
+    if (results_ == 0) throw WrongAnswer(fmt::format("request {} found nothing", request_));
+    if (count != 0 && count != results_) {
+      throw WrongAnswer(
+          fmt::format("request {} had {} results, and {} before", request_, results_, count));
+    }
+    count = results_;
+    return true;
+  }
+
+  std::optional<int> descriptor() const override { return descriptor_; }
+
+ private:
+  std::unique_ptr<FamilyDriver> driver_;
+  std::optional<int> descriptor_;
+  const std::vector<std::string>& requests_;
+  std::vector<std::int64_t>& counts_;
+  std::size_t request_ = 0;
+  std::int64_t results_ = 0;
+};
+
+}  // namespace
+
+FamilyRun::FamilyRun(const Target& target, const RaceOptions& options, ResultCounts& counts,
+                     const Progress& progress)
+    : target_(target),
+      options_(options),
+      counts_(counts),
+      progress_(progress),
+      caretaker_(MakeDriver(target.connect())) {}
+
+FamilyRun::~FamilyRun() {
+  try {
+    MakeDriver(target_.connect())->DropScratch();
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "gemel: could not drop {}: {}\n", scratch_name_, error.what());
+  }
+}
+
+std::unique_ptr<FamilyDriver> FamilyRun::MakeDriver(
+    std::unique_ptr<client::Connection> connection) const {
+  const auto make =
+      target_.protocol == Protocol::kMongodb ? MakeDocumentFamilyDriver : MakeCqlFamilyDriver;
+  return make(std::move(connection), scratch_name_);
+}
+
+std::vector<Measurement> FamilyRun::PlayRound(const std::string& label) {
+  const auto records = static_cast<std::int64_t>(options_.records);
+  if (rounds_played_++ == 0) {
+    progress_.show(label + ": loading");
+    SeededRandom random(options_.seed);
+    caretaker_->Load(records, random);
+  }
+
+  std::vector<Measurement> measurements;
+  for (const Family& family :
+       target_.protocol == Protocol::kMongodb ? DocumentFamilies(records) : CqlFamilies(records)) {
+    if (!options_.only.empty() && std::ranges::count(options_.only, family.name) == 0) continue;
+    progress_.show(fmt::format("{}: {}", label, family.name));
+    try {
+      measurements.push_back(Play(family));
+    } catch (const std::exception& error) {
+      throw std::runtime_error(fmt::format("{}: {}: {}", label, family.name, error.what()));
+    }
+  }
+  if (measurements.empty()) throw std::runtime_error("--only names no family of this database");
+  return measurements;
+}
+
+Measurement FamilyRun::Play(const Family& family) {
+  SeededRandom random(options_.seed);
+  std::vector<std::string> requests(std::min(options_.records, kRequestsPerFamily));
+  for (std::string& request : requests) request = caretaker_->Compile(family.make_request(random));
+  std::vector<std::int64_t>& counts = counts_[family.name];
+  counts.resize(requests.size());
+
+  std::vector<std::unique_ptr<Link>> links(family.connections.value_or(options_.connections));
+  for (std::unique_ptr<Link>& link : links) {
+    std::unique_ptr<client::Connection> connection = target_.connect();
+    const std::optional<int> descriptor = connection->descriptor();
+    link = std::make_unique<FamilyLink>(MakeDriver(std::move(connection)), descriptor, requests,
+                                        counts);
+  }
+  return Measure(family.name, [&] {
+    return RunClosedLoop(links, {.time = Seconds(options_.seconds)}, progress_.interrupted);
+  });
+}
+
+}  // namespace gemel::bench
