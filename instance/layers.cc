@@ -1,5 +1,7 @@
 #include "instance/layers.h"
 
+#include "wide_column_layer/open_service.h"
+
 namespace gemel {
 
 const Layer kDocumentLayer{
@@ -13,8 +15,8 @@ const Layer kWideColumnLayer{
     .name = "columns",
     .uri_scheme = "cql",
     .usual_engine = storage::EngineKind::kRocksdb,
-    .merge = nullptr,
-    .open_service = nullptr,
+    .merge = wide_column::MergeRows,
+    .open_service = wide_column::OpenService,
 };
 
 LayerInstance::LayerInstance(const Layer& layer, storage::EngineOptions options,

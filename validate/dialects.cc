@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "validate/cql_dialect.h"
+
 namespace gemel::validate {
 
 std::unique_ptr<Dialect> MakeDialect(client::Protocol protocol, Connector connect, Random& random) {
@@ -12,7 +14,7 @@ std::unique_ptr<Dialect> MakeDialect(client::Protocol protocol, Connector connec
       break;
 
     case client::Protocol::kCql:
-      break;
+      return MakeCqlDialect(std::move(connect), random);
   }
   throw client::ClientError("transcripts are not supported for this protocol");
 }

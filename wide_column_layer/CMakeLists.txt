@@ -1,2 +1,2 @@
 gemel_library(USES base storage
-  LIBRARIES archive::gmpxx nlohmann_json::nlohmann_json OpenSSL::Crypto)
+  LIBRARIES archive::gmpxx nlohmann_json::nlohmann_json archive::xxhash)

@@ -51,6 +51,13 @@ CqlError Invalid(fmt::format_string<Args...> message, Args&&... args) {
   return Error(ErrorCode::kInvalid, message, std::forward<Args>(args)...);
 }
 
+/// A function or operator could not compute its result.
+inline CqlError FunctionFailure(std::string_view cause) {
+  // The details would name the function: its keyspace, its name, and a list of types.
+  const std::string no_details(3 * sizeof(std::uint16_t), '\0');
+  return {ErrorCode::kFunctionFailure, fmt::format("execution failed: {}", cause), no_details};
+}
+
 /// Cassandra has this feature and Gemel does not.
 inline CqlError Unsupported(std::string_view feature) {
   return Invalid("Gemel does not support {}", feature);

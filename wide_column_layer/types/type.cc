@@ -105,6 +105,7 @@ TypePtr WithMultiCell(const TypePtr& type, bool multi_cell) {
   if (type->multi_cell == multi_cell) return type;
   auto changed = std::make_shared<Type>(*type);
   changed->multi_cell = multi_cell;
+  for (TypePtr& part : changed->parts) part = WithMultiCell(part, false);
   return changed;
 }
 

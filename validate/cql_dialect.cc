@@ -1,0 +1,233 @@
+#include "validate/cql_dialect.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "client/cql_client.h"
+#include "wide_column_layer/types/json.h"
+#include "wide_column_layer/types/strings.h"
+#include "wide_column_layer/types/text_form.h"
+
+namespace gemel::validate {
+namespace {
+
+using namespace wide_column;  // Types, and the protocol's numbers.
+using client::CqlClient;
+using client::CqlColumn;
+using client::CqlReply;
+
+constexpr std::string_view kScratchName = "$ks";
+constexpr std::string_view kBar = " | ";
+constexpr std::array kOptionNames = {"page",    "level", "values", "batch",
+                                     "prepare", "raw",   "first",  "ping"};
+// In the protocol's order.
+constexpr auto kLevelNames =
+    std::to_array<std::string_view>({"ANY", "ONE", "TWO", "THREE", "QUORUM", "ALL", "LOCAL_QUORUM",
+                                     "EACH_QUORUM", "SERIAL", "LOCAL_SERIAL", "LOCAL_ONE"});
+
+std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to) {
+  std::string replaced;
+  for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    replaced.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return replaced.append(text);
+}
+
+struct ParsedRequest {
+  std::map<std::string, std::string> options;
+  std::string text;
+};
+
+ParsedRequest ParseRequest(std::string_view request) {
+  ParsedRequest parsed;
+  while (true) {
+    request.remove_prefix(std::min(request.find_first_not_of(" \n"), request.size()));
+    const std::string name(request.substr(0, request.find(' ')));
+    const std::size_t bar = request.find(" |");
+    if (bar == std::string_view::npos || std::ranges::count(kOptionNames, name) == 0) break;
+    parsed.options[name] = request.substr(0, bar).substr(std::min(name.size() + 1, bar));
+    request.remove_prefix(bar + 2);
+  }
+  parsed.text = request;
+  return parsed;
+}
+
+// The values for one execution.
+struct BoundValues {
+  BoundValues(const Json& list, const std::vector<CqlColumn>& markers) {
+    for (std::size_t i = 0; i < list.items.size(); ++i) {
+      const Json& item = list.items[i];
+      const std::string key = item.keys.empty() ? "" : item.keys.front();
+      if (key == "unset") unset_mask |= std::uint64_t{1} << i;
+      owned.push_back(key == "unset" ? std::nullopt
+                      : key == "hex" ? FromHex(item.items.front().text)
+                                     : FromJson(*markers.at(i).type, item));
+    }
+    views.assign(owned.begin(), owned.end());
+  }
+
+  std::vector<OwnedValue> owned;
+  std::vector<Value> views;
+  std::uint64_t unset_mask = 0;
+};
+
+std::string ShowColumns(const std::vector<CqlColumn>& columns) {
+  return Join(columns, kBar, [](const CqlColumn& c) { return c.name + ' ' + TypeName(*c.type); });
+}
+
+std::string ShowRows(CqlReply& reply) {
+  const std::vector<CqlColumn> columns = reply.Columns();
+  std::string shown;
+  for (std::size_t row = 0; row < reply.row_count(); ++row) {
+    const std::string line = Join(columns, kBar, [&](const CqlColumn& c) {
+      return FormatLiteral(*c.type, reply.NextValue());
+    });
+    // A line of an answer may not be blank, nor look like a request or a comment.
+    shown += ReplaceAll(line, "\n", "\n\\") + '\n';
+  }
+  return shown;
+}
+
+std::string ShowPrepared(const CqlReply& reply) {
+  const auto number = [](std::uint16_t marker) { return std::to_string(marker); };
+  return fmt::format(
+      "markers: ({})\npartition key: ({})\ncolumns: ({})\n", ShowColumns(reply.Markers()),
+      Join(reply.partition_key_markers(), ", ", number), ShowColumns(reply.Columns()));
+}
+
+std::string Show(CqlReply reply) {
+  if (reply.is_error()) return fmt::format("error {:04x}\n", reply.error_code());
+  if (reply.header().opcode != Opcode::kResult) {
+    return fmt::format("opcode {:02x}\n", static_cast<int>(reply.header().opcode));
+  }
+  if (reply.kind() == ResultKind::kRows)
+    return ShowColumns(reply.Columns()) + '\n' + ShowRows(reply);
+  if (reply.kind() == ResultKind::kPrepared) return ShowPrepared(reply);
+  std::vector<std::string_view> words;
+  for (NotationReader rest(reply.rest()); !rest.empty();) words.push_back(rest.ReadString());
+  return words.empty() ? "ok\n" : Join(words, " ") + '\n';
+}
+
+class CqlDialect final : public Dialect {
+ public:
+  CqlDialect(Connector connect, Random& random)
+      : connect_(std::move(connect)), keyspace_("gemel_" + ToHex(random.Bytes(8))) {}
+
+  std::string Answer(std::string_view request) override {
+    const ParsedRequest parsed = ParseRequest(ReplaceAll(request, kScratchName, keyspace_));
+    const std::string answer = parsed.options.contains("raw") ? SendRaw(parsed) : Send(parsed);
+    return ReplaceAll(answer, keyspace_, kScratchName);
+  }
+
+  void Disconnect() override { client_.reset(); }
+
+  void CleanUp() override {
+    CqlClient(connect_()).Query("DROP KEYSPACE IF EXISTS " + keyspace_);
+    Disconnect();
+  }
+
+ private:
+  CqlClient& Client() {
+    if (client_) return *client_;
+    client_.emplace(connect_());
+    client_->Query("CREATE KEYSPACE IF NOT EXISTS " + keyspace_ +
+                   " WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}");
+    client_->Query("USE " + keyspace_);
+    return *client_;
+  }
+
+  std::string Send(const ParsedRequest& request) {
+    const auto& [options, text] = request;
+    client::CqlOptions sent;
+    if (options.contains("page")) sent.page_size = std::stoi(options.at("page"));
+    if (options.contains("level")) {
+      const auto* level = std::ranges::find(kLevelNames, options.at("level"));
+      sent.consistency = static_cast<Consistency>(level - kLevelNames.begin());
+    }
+    if (!options.contains("prepare") && !options.contains("values")) {
+      return FetchPages(sent, [&] { Client().SendQuery(request.text, sent); });
+    }
+
+    Client().SendPrepare(text);
+    const CqlReply prepared = Client().Receive();
+    if (prepared.is_error() || options.contains("prepare")) return Show(prepared);
+    const std::string id(prepared.prepared_id());
+    const Json values = ParseJson(options.at("values"));
+    if (options.contains("batch")) return SendBatch(id, values, prepared.Markers());
+
+    const BoundValues bound(values, prepared.Markers());
+    sent.values = bound.views;
+    sent.unset_mask = bound.unset_mask;
+    return FetchPages(sent, [&] { Client().SendExecute(id, sent); });
+  }
+
+  // An empty page is not shown: a server may or may not know that the page before it was the last.
+  std::string FetchPages(client::CqlOptions& options, const std::function<void()>& send) {
+    std::string shown;
+    OwnedValue paging_state;
+    do {
+      options.paging_state = paging_state;
+      send();
+      CqlReply reply = Client().Receive();
+      paging_state = reply.paging_state();
+      if (shown.empty() || reply.is_error()) {
+        shown += Show(reply);
+      } else if (reply.row_count() > 0) {
+        shown += "-- next page\n" + ShowRows(reply);
+      }
+      // Cassandra hangs up after a protocol error.
+      if (reply.is_error() && reply.error_code() == static_cast<int>(ErrorCode::kProtocol))
+        Disconnect();
+    } while (paging_state);
+    return shown;
+  }
+
+  std::string SendBatch(const std::string& id, const Json& lists,
+                        const std::vector<CqlColumn>& markers) {
+    std::vector<BoundValues> bound;
+    std::vector<client::CqlBatchEntry> entries;
+    bound.reserve(lists.items.size());
+    entries.reserve(lists.items.size());
+    for (const Json& list : lists.items)
+      entries.push_back({id, bound.emplace_back(list, markers).views});
+    Client().SendBatch(BatchKind::kUnlogged, entries);
+    return Show(Client().Receive());
+  }
+
+  std::string SendRaw(const ParsedRequest& request) {
+    const auto bytes = FromHex(ReplaceAll(ReplaceAll(request.text, " ", ""), "\n", ""));
+    if (!bytes) throw std::runtime_error("a raw request is pairs of hexadecimal digits");
+    std::optional<CqlClient> started;
+    std::unique_ptr<client::Connection> bare = connect_();
+    client::Connection& connection = *bare;
+    if (!request.options.contains("first")) started.emplace(std::move(bare));
+
+    std::string shown;
+    try {
+      connection.Send(*bytes);
+      shown = Show(CqlReply(connection.Receive(client::CqlFraming())));
+      if (!request.options.contains("ping")) return shown;
+      std::string ping;
+      BeginFrame(ping, {.opcode = Opcode::kOptions});
+      connection.Send(ping);
+      connection.Receive(client::CqlFraming());
+      return shown + "connection open\n";
+    } catch (const client::ConnectionClosed&) {
+      return shown + "connection closed\n";
+    }
+  }
+
+  Connector connect_;
+  std::string keyspace_;
+  std::optional<CqlClient> client_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> MakeCqlDialect(Connector connect, Random& random) {
+  return std::make_unique<CqlDialect>(std::move(connect), random);
+}
+
+}  // namespace gemel::validate

@@ -1,0 +1,273 @@
+#include "wide_column_layer/cql/describe.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "wide_column_layer/cql/binder.h"
+#include "wide_column_layer/cql/node.h"
+#include "wide_column_layer/cql/system_tables.h"
+#include "wide_column_layer/types/strings.h"
+#include "wide_column_layer/types/text_form.h"
+#include "wide_column_layer/types/values.h"
+
+namespace gemel::wide_column {
+namespace {
+
+using Form = syntax::Describe::Form;
+using syntax::ObjectKind;
+
+std::string FullName(const std::string& keyspace, const std::string& name) {
+  return QuoteName(keyspace) + '.' + QuoteName(name);
+}
+
+std::string ColumnNames(std::span<const Column> columns) {
+  return Join(columns, ", ", [](const Column& column) { return QuoteName(column.name); });
+}
+
+std::string TextMapLiteral(const ByName<std::string>& map) {
+  return FormatLiteral(*TextMapType(), PackTextMap(map));
+}
+
+// Of each kind, the multi-cell columns come last.
+std::vector<Column> InDescribedOrder(const Table& table) {
+  std::vector<Column> columns = table.columns;
+  std::ranges::stable_sort(columns, {},
+                           [](const Column& c) { return std::pair(c.kind, c.type->multi_cell); });
+  return columns;
+}
+
+std::string PrimaryKeyClause(const Table& table) {
+  std::string key = ColumnNames(table.partition_key());
+  if (table.partition_key_size > 1) key = '(' + key + ')';
+  if (!table.clustering().empty()) key += ", " + ColumnNames(table.clustering());
+  return "PRIMARY KEY (" + key + ')';
+}
+
+std::string WithClause(const Table& table) {
+  std::vector<std::string> options;
+  if (!table.clustering().empty()) {
+    const auto ordered = [](const Column& c) {
+      return QuoteName(c.name) + (c.descending ? " DESC" : " ASC");
+    };
+    options.push_back("CLUSTERING ORDER BY (" + Join(table.clustering(), ", ", ordered) + ')');
+  }
+  for (const TableOption& option : TableOptions()) {
+    if (table.view && option.name == "default_time_to_live") continue;
+    options.push_back(fmt::format("{} = {}", option.name,
+                                  FormatLiteral(*option.type, OptionValue(table, option.name))));
+  }
+  return " WITH " + Join(options, "\n    AND ") + ';';
+}
+
+std::string CreateTable(const Table& table) {
+  std::vector<std::string> lines;
+  for (const Column& column : InDescribedOrder(table)) {
+    lines.push_back(fmt::format("{} {}{}", QuoteName(column.name), TypeName(*column.type),
+                                column.kind == ColumnKind::kStatic ? " static" : ""));
+  }
+  if (table.primary_key_size == 1) {
+    lines.front() += " PRIMARY KEY";
+  } else {
+    lines.push_back(PrimaryKeyClause(table));
+  }
+  return fmt::format("CREATE TABLE {} (\n    {}\n){}", FullName(table.keyspace, table.name),
+                     Join(lines, ",\n    "), WithClause(table));
+}
+
+std::string CreateView(const Table& table) {
+  return fmt::format(
+      "CREATE MATERIALIZED VIEW {} AS\n    SELECT {}\n    FROM {}\n    WHERE {}\n    {}\n{}",
+      FullName(table.keyspace, table.name),
+      table.view->includes_all_columns ? "*" : ColumnNames(InDescribedOrder(table)),
+      FullName(table.keyspace, table.view->base_table), table.view->where_clause,
+      PrimaryKeyClause(table), WithClause(table));
+}
+
+std::string CreateIndex(const Table& table, const Index& index) {
+  ByName<std::string> options = index.options;
+  const auto class_name = options.extract("class_name");
+  std::string text = fmt::format("CREATE {}INDEX {} ON {} ({})", class_name ? "CUSTOM " : "",
+                                 QuoteName(index.name), FullName(table.keyspace, table.name),
+                                 IndexTarget(table, index));
+  if (class_name) text += " USING " + Quote(class_name.mapped());
+  if (!options.empty()) text += " WITH OPTIONS = " + TextMapLiteral(options);
+  return text + ';';
+}
+
+std::string CreateType(const Type& type) {
+  std::vector<std::string> lines;
+  for (std::size_t i = 0; i < type.parts.size(); ++i) {
+    lines.push_back(QuoteName(type.field_names[i]) + ' ' + TypeName(*type.parts[i]));
+  }
+  return fmt::format("CREATE TYPE {} (\n    {}\n);", FullName(type.keyspace, type.name),
+                     Join(lines, ",\n    "));
+}
+
+std::string CreateKeyspace(const Keyspace& keyspace) {
+  return fmt::format("CREATE KEYSPACE {} WITH replication = {}  AND durable_writes = {};",
+                     QuoteName(keyspace.name), TextMapLiteral(keyspace.replication),
+                     keyspace.durable_writes);
+}
+
+// Writes the rows of one keyspace's objects.
+class Describer {
+ public:
+  Describer(const Keyspace& keyspace, bool lists_only, Result& result)
+      : keyspace_(keyspace), lists_only_(lists_only), result_(result) {}
+
+  void AddKeyspace() { Add("keyspace", keyspace_.name, CreateKeyspace(keyspace_)); }
+
+  void AddTypes() {
+    for (const auto& [name, type] : keyspace_.types) AddTypeAfterItsParts(*type);
+  }
+
+  void AddTables() {
+    for (const auto& [name, table] : keyspace_.tables) {
+      if (!table->view) AddTable(*table);
+    }
+  }
+
+  // Returns whether there is such an object.
+  bool AddObject(std::optional<ObjectKind> kind, const std::string& name) {
+    const TablePtr table = keyspace_.FindTable(name);
+    const TablePtr indexed = keyspace_.FindTableWithIndex(name);
+    if (kind == ObjectKind::kType && keyspace_.types.contains(name)) {
+      Add("type", name, CreateType(*keyspace_.types.at(name)));
+    } else if (table && (!kind || kind == (table->view ? ObjectKind::kView : ObjectKind::kTable))) {
+      AddTable(*table);
+    } else if (indexed && (!kind || kind == ObjectKind::kIndex)) {
+      Add("index", name, CreateIndex(*indexed, indexed->indexes.at(name)));
+    }
+    return result_.row_count > 0;
+  }
+
+ private:
+  void Add(std::string_view type, const std::string& name, const std::string& statement) {
+    const std::string keyspace = QuoteName(keyspace_.name);
+    const std::string quoted = QuoteName(name);
+    const std::array<Value, 4> values = {keyspace, type, quoted, statement};
+    result_.AddRow(std::span(values).first(lists_only_ ? 3 : 4));
+  }
+
+  void AddTable(const Table& table) {
+    if (table.view) return Add("materialized_view", table.name, CreateView(table));
+    Add("table", table.name, CreateTable(table));
+    if (lists_only_) return;
+    for (const auto& [name, index] : table.indexes) Add("index", name, CreateIndex(table, index));
+    for (const TablePtr& view : keyspace_.ViewsOf(table.name)) AddTable(*view);
+  }
+
+  void AddTypeAfterItsParts(const Type& type) {
+    if (!lists_only_) {
+      for (const TypePtr& part : type.parts) AddTypeAfterItsParts(*part);
+    }
+    if (type.kind == TypeKind::kUser && types_added_.insert(type.name).second) {
+      Add("type", type.name, CreateType(*keyspace_.types.at(type.name)));
+    }
+  }
+
+  const Keyspace& keyspace_;
+  bool lists_only_;
+  Result& result_;
+  std::set<std::string> types_added_;
+};
+
+class DescribeStatement final : public Statement {
+ public:
+  DescribeStatement(syntax::Describe describe, std::string current_keyspace)
+      : describe_(std::move(describe)), current_keyspace_(std::move(current_keyspace)) {}
+
+  std::unique_ptr<Job> Execute(Node& node, const Request& request, Result& result) const override {
+    if (describe_.form == Form::kCluster) {
+      DescribeCluster(request.local, result);
+      return nullptr;
+    }
+    auto columns = TextColumns({"keyspace_name", "type", "name", "create_statement"});
+    if (describe_.form == Form::kListing) columns.pop_back();
+    result.StartRows(std::make_shared<Metadata>(std::move(columns)));
+    if (describe_.form == Form::kObject || describe_.form == Form::kKeyspaceOnly) {
+      DescribeObject(node.catalog(), result);
+    } else {
+      for (const auto& [name, keyspace] : node.catalog().keyspaces())
+        DescribePartOfAll(keyspace, result);
+    }
+    return nullptr;
+  }
+
+ private:
+  static std::vector<ColumnSpec> TextColumns(std::initializer_list<const char*> names) {
+    std::vector<ColumnSpec> columns;
+    for (const char* name : names)
+      columns.push_back({"system", "describe", name, Native(TypeKind::kText)});
+    return columns;
+  }
+
+  static void DescribeKeyspace(const Keyspace& keyspace, Result& result) {
+    Describer describer(keyspace, false, result);
+    describer.AddKeyspace();
+    describer.AddTypes();
+    describer.AddTables();
+  }
+
+  void DescribeCluster(const Endpoint& local, Result& result) const {
+    std::vector<ColumnSpec> columns =
+        TextColumns({"cluster", "partitioner", "snitch", "range_ownership"});
+    const TypePtr owners = Composite(TypeKind::kList, {Native(TypeKind::kText)});
+    columns.back().type = Composite(TypeKind::kMap, {Native(TypeKind::kText), owners});
+    const std::string own_address = Pack(*owners, std::array<Value, 1>{'/' + local.address});
+    const std::string ring =
+        Pack(*columns.back().type, std::array<Value, 2>{kOwnToken, own_address});
+    if (current_keyspace_.empty()) columns.pop_back();
+    const std::array<Value, 4> values = {kClusterName, "Murmur3Partitioner", "SimpleSnitch", ring};
+    result.AddRow(std::span(values).first(columns.size()));
+    result.StartRows(std::make_shared<Metadata>(std::move(columns)));
+  }
+
+  void DescribePartOfAll(const Keyspace& keyspace, Result& result) const {
+    if (describe_.form != Form::kListing) {
+      if (describe_.form == Form::kFullSchema || keyspace.kind == Keyspace::Kind::kUser) {
+        DescribeKeyspace(keyspace, result);
+      }
+      return;
+    }
+    Describer lister(keyspace, true, result);
+    if (describe_.kind == ObjectKind::kKeyspace) lister.AddKeyspace();
+    if (!current_keyspace_.empty() && current_keyspace_ != keyspace.name) return;
+    if (describe_.kind == ObjectKind::kTable) lister.AddTables();
+    if (describe_.kind == ObjectKind::kType) lister.AddTypes();
+  }
+
+  void DescribeObject(const Catalog& catalog, Result& result) const {
+    const syntax::QualifiedName& name = describe_.name;
+    if (!describe_.kind && name.keyspace.empty() && catalog.FindKeyspace(name.name) != nullptr) {
+      return DescribeKeyspace(catalog.GetKeyspace(name.name), result);
+    }
+    const Keyspace& keyspace = catalog.GetKeyspace(KeyspaceOf(name, current_keyspace_));
+    Describer describer(keyspace, false, result);
+    if (describe_.form == Form::kKeyspaceOnly) return describer.AddKeyspace();
+    if (describe_.kind == ObjectKind::kKeyspace) return DescribeKeyspace(keyspace, result);
+    if (!describer.AddObject(describe_.kind, name.name)) {
+      throw Invalid("'{}' not found in keyspace '{}'", name.name, keyspace.name);
+    }
+  }
+
+  syntax::Describe describe_;
+  std::string current_keyspace_;
+};
+
+}  // namespace
+
+std::unique_ptr<Statement> BindDescribe(syntax::Describe describe, const std::string& keyspace) {
+  if (describe.with_internals) throw Unsupported("DESCRIBE ... WITH INTERNALS");
+  return std::make_unique<DescribeStatement>(std::move(describe), keyspace);
+}
+
+std::string IndexTarget(const Table& table, const Index& index) {
+  constexpr std::array kTargetWords = {"full", "values", "keys", "entries"};
+  const std::string column = QuoteName(index.column);
+  if (!table.GetColumn(index.column).type->is_collection()) return column;
+  return fmt::format("{}({})", kTargetWords.at(static_cast<std::size_t>(index.target)), column);
+}
+
+}  // namespace gemel::wide_column

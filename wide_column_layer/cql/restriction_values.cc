@@ -1,0 +1,208 @@
+// Turns a WHERE clause and its bound values into keys, ranges of keys, and tests.
+#include <algorithm>
+#include <map>
+
+#include "wide_column_layer/cql/restrictions.h"
+#include "wide_column_layer/types/ordering.h"
+#include "wide_column_layer/types/values.h"
+
+namespace gemel::wide_column {
+
+using Form = syntax::Relation::Form;
+using storage::KeyAfterPrefix;
+
+namespace {
+
+// Appends the value that an operand gives to each of the comparison's columns.
+void AppendColumnValues(std::vector<Value>& values, const Comparison& comparison,
+                        const Value& operand) {
+  const std::size_t start = values.size();
+  if (comparison.form == Form::kTuple && operand) {
+    std::ranges::copy(Unpack(*comparison.type, *operand), std::back_inserter(values));
+  } else {
+    values.push_back(operand);
+  }
+  if (std::find(values.begin() + start, values.end(), Value()) != values.end()) {
+    throw Invalid("Invalid null value in condition for column {}", comparison.column().name);
+  }
+}
+
+// Calls visit with each way to pick one operand from every comparison, in the order of the values
+// and without repeats. `picked` holds the picks from the comparisons before these.
+template <class Visit>
+void ForEachCombination(std::span<const Comparison* const> comparisons, Scope& scope,
+                        std::vector<Value>& picked, std::size_t count_so_far, Visit& visit) {
+  for (; !comparisons.empty() && comparisons.front()->op == Operator::kEqual;
+       comparisons = comparisons.subspan(1)) {
+    AppendColumnValues(picked, *comparisons.front(),
+                       comparisons.front()->operands[0].Evaluate(scope));
+  }
+  if (comparisons.empty()) return visit(std::span<const Value>(picked));
+
+  const Comparison& list = *comparisons.front();
+  std::map<std::string, Value> operands;
+  for (const Value& operand : list.EvaluateOperands(scope)) {
+    operands.emplace(SortKey(*list.type, operand), operand);
+  }
+  const std::size_t count = count_so_far * operands.size();
+  if (count > kMaxKeysPerStatement)
+    throw Invalid("The IN lists name over {} keys", kMaxKeysPerStatement);
+  const std::size_t size_before = picked.size();
+  for (const auto& [sort_key, operand] : operands) {
+    picked.resize(size_before);
+    AppendColumnValues(picked, list, operand);
+    ForEachCombination(comparisons.subspan(1), scope, picked, count, visit);
+  }
+}
+
+template <class Visit>
+void ForEachCombination(std::span<const Comparison* const> comparisons, Scope& scope, Visit visit) {
+  std::vector<Value> picked;
+  ForEachCombination(comparisons, scope, picked, 1, visit);
+}
+
+std::string RowKey(const Table& table, std::span<const Value> clustering) {
+  std::string key(kRowsKey);
+  for (std::size_t i = 0; i < clustering.size(); ++i) {
+    AppendClustering(key, table.clustering()[i], clustering[i]);
+  }
+  return key;
+}
+
+// Sorts ranges that do not overlap, drops the empty ones, and joins those that touch.
+std::vector<KeyRange> Tidy(std::vector<KeyRange> ranges) {
+  std::erase_if(ranges, [](const KeyRange& range) { return range.begin >= range.end; });
+  if (ranges.size() < 2) return ranges;
+  std::ranges::sort(ranges, {}, &KeyRange::begin);
+  std::vector<KeyRange> joined;
+  for (KeyRange& range : ranges) {
+    if (!joined.empty() && joined.back().end == range.begin) {
+      joined.back().end = std::move(range.end);
+    } else {
+      joined.push_back(std::move(range));
+    }
+  }
+  return joined;
+}
+
+// The rows under `prefix` that a bound admits. (a, b) > (1, 2) means a > 1, or a = 1 and b > 2.
+// Each of those is one range, but they touch only if the columns are ordered the same way.
+std::vector<KeyRange> RangesWithin(const Comparison& bound, std::string prefix, Scope& scope) {
+  std::vector<Value> values;
+  const Value operand = bound.operands[0].Evaluate(scope);
+  if (bound.form == Form::kTuple) AppendColumnValues(values, bound, operand);
+
+  std::vector<KeyRange> ranges;
+  for (std::size_t i = 0; i < bound.columns.size(); ++i) {
+    std::string equal = prefix;
+    AppendClustering(equal, *bound.columns[i], values.empty() ? operand : values[i]);
+    if (IsLowerBound(bound.op) != bound.columns[i]->descending) {
+      ranges.push_back({KeyAfterPrefix(equal), KeyAfterPrefix(prefix)});
+    } else {
+      ranges.push_back({prefix, equal});
+    }
+    prefix = std::move(equal);
+  }
+  if (bound.op == Operator::kLessOrEqual || bound.op == Operator::kGreaterOrEqual) {
+    ranges.push_back(KeyRange::WithPrefix(prefix));
+  }
+  return ranges;
+}
+
+}  // namespace
+
+std::vector<std::string> Restrictions::Partitions(Scope& scope) const {
+  std::vector<std::string> prefixes;
+  ForEachCombination(partition_, scope, [&](std::span<const Value> values) {
+    const std::string_view key =
+        values.size() == 1 ? *values[0] : scope.Keep(JoinPartitionKey(values));
+    if (key.empty()) throw Invalid("Key may not be empty");
+    if (key.size() > kMaxKeySize) throw Invalid("A key is longer than {} bytes", kMaxKeySize);
+    prefixes.push_back(PartitionPrefix(table_, key));
+  });
+  return prefixes;
+}
+
+std::vector<Restrictions::NamedRow> Restrictions::Rows(Scope& scope) const {
+  std::vector<NamedRow> rows;
+  ForEachCombination(clustering_, scope, [&](std::span<const Value> values) {
+    std::string clustering;
+    for (const Value& value : values) AppendBytes(clustering, value);
+    if (clustering.size() - values.size() * sizeof(std::int32_t) > kMaxKeySize) {
+      throw Invalid("The clustering values are longer than {} bytes", kMaxKeySize);
+    }
+    rows.push_back(
+        {RowKey(table_, values), values.empty() ? "" : scope.Keep(std::move(clustering))});
+  });
+  std::ranges::sort(rows, {}, &NamedRow::key);
+  return rows;
+}
+
+std::vector<KeyRange> Restrictions::Slices(Scope& scope) const {
+  std::vector<KeyRange> slices;
+  ForEachCombination(clustering_, scope, [&](std::span<const Value> values) {
+    const std::string prefix = RowKey(table_, values);
+    if (bounds_.empty()) return slices.push_back(KeyRange::WithPrefix(prefix));
+    // With only one bound, this intersects it with itself.
+    const std::vector<KeyRange> first = Tidy(RangesWithin(*bounds_.front(), prefix, scope));
+    const auto second = bounds_.size() > 1 ? RangesWithin(*bounds_.back(), prefix, scope) : first;
+    for (const KeyRange& a : first) {
+      for (const KeyRange& b : second) {
+        slices.push_back({std::max(a.begin, b.begin), std::min(a.end, b.end)});
+      }
+    }
+  });
+  if (!names_rows()) return Tidy(std::move(slices));
+  std::ranges::sort(slices, {}, &KeyRange::begin);
+  return slices;
+}
+
+KeyRange Restrictions::TokenRange(Scope& scope) const {
+  KeyRange range = PartitionsOf(table_);
+  for (const Comparison* comparison : token_) {
+    const Value value = comparison->operands[0].Evaluate(scope);
+    if (!value || value->empty()) throw Invalid("Invalid null token value");
+    const Token token = ToInteger(*value);
+    const Operator op = comparison->op;
+    const std::string at = TokenStart(table_, token);
+    if (!IsUpperBound(op)) range.begin = op == Operator::kGreater ? KeyAfterPrefix(at) : at;
+    // As an upper bound, the minimum token is the far end of the ring.
+    if (!IsLowerBound(op) && token != kMinimumToken) {
+      range.end = op == Operator::kLess ? at : KeyAfterPrefix(at);
+    }
+  }
+  range.end = std::max(range.begin, range.end);
+  return range;
+}
+
+void Restrictions::Narrow(ReadCommand& command, Scope& scope) const {
+  command.slices = Slices(scope);
+  command.slices_name_rows = names_rows();
+  if (!names_partitions()) {
+    command.scan = TokenRange(scope);
+    return;
+  }
+  command.partitions = Partitions(scope);
+  if (token_.empty()) return;
+  const KeyRange range = TokenRange(scope);
+  std::erase_if(command.partitions,
+                [&](const std::string& prefix) { return !range.Contains(prefix); });
+}
+
+std::vector<RowTest> Restrictions::Filters(Scope& scope) const {
+  std::vector<RowTest> tests;
+  for (const Comparison* filter : filters_) {
+    if (filter->form == Form::kTuple) {
+      std::vector<Value> values;
+      AppendColumnValues(values, *filter, filter->operands[0].Evaluate(scope));
+      for (std::size_t i = 0; i < values.size(); ++i)
+        tests.emplace_back(*filter->columns[i], values[i]);
+    } else if (std::ranges::count(tests.emplace_back(*filter, scope).operands(), OwnedValue()) >
+               0) {
+      throw Invalid("Unsupported null value for column {}", filter->column().name);
+    }
+  }
+  return tests;
+}
+
+}  // namespace gemel::wide_column

@@ -1,0 +1,120 @@
+#include "wide_column_layer/cql/select.h"
+
+#include <algorithm>
+
+namespace gemel::wide_column {
+
+using syntax::Expression;
+
+namespace {
+
+bool IsOfPartition(const Column* column) {
+  return column->kind == ColumnKind::kPartitionKey || column->kind == ColumnKind::kStatic;
+}
+
+bool SelectsOnlyStatics(const syntax::Select& select, const Selection& selection) {
+  return !select.selectors.empty() && std::ranges::all_of(selection.columns(), IsOfPartition) &&
+         std::ranges::count(selection.columns(), ColumnKind::kStatic, &Column::kind) > 0;
+}
+
+// GROUP BY and ORDER BY follow the primary key, but may pass over columns that have one value.
+void CheckFollowsKey(std::string_view clause, const Table& table, const Restrictions& restrictions,
+                     std::size_t next_position, const Column& column) {
+  const auto is_fixed = [&](const Column& passed) { return restrictions.IsFixed(passed); };
+  if (column.position >= next_position && column.in_primary_key() &&
+      std::all_of(&table.columns[next_position], &column, is_fixed)) {
+    return;
+  }
+  throw Invalid("{} only supports columns in their declared order in the PRIMARY KEY, got {}",
+                clause, column.name);
+}
+
+}  // namespace
+
+SelectStatement::SelectStatement(const syntax::Select& select, Binder& binder)
+    : table_(binder.Enter(select.table)),
+      is_system_table_(binder.keyspace().kind != Keyspace::Kind::kUser),
+      distinct_(select.distinct),
+      selection_(select, *table_, binder),
+      restrictions_(*table_, select.where,
+                    {.allows_filtering = select.allow_filtering,
+                     .only_statics = SelectsOnlyStatics(select, selection_)},
+                    binder) {
+  statics_make_a_row_ = !restrictions_.Restricts(ColumnKind::kClustering) &&
+                        !restrictions_.Restricts(ColumnKind::kRegular);
+  if (select.nearest_to) throw Unsupported("ORDER BY ... ANN OF");
+  if (!select.group_by.empty()) BindGroupBy(select, binder);
+  if (!select.order_by.empty()) BindOrderBy(select);
+  if (distinct_) CheckDistinct();
+
+  const TypePtr int_type = Native(TypeKind::kInt);
+  if (select.limit) limit_ = binder.Bind(*select.limit, {"[limit]", int_type});
+  if (select.per_partition_limit) {
+    if (distinct_ || (selection_.is_grouped() && !group_by_)) {
+      throw Invalid("PER PARTITION LIMIT is not allowed with SELECT DISTINCT or aggregate queries");
+    }
+    per_partition_limit_ =
+        binder.Bind(*select.per_partition_limit, {"[per_partition_limit]", int_type});
+  }
+  signature.result = selection_.metadata();
+  signature.partition_key_markers = restrictions_.PartitionKeyMarkers();
+}
+
+void SelectStatement::CheckDistinct() const {
+  if (!statics_make_a_row_ || !std::ranges::all_of(selection_.columns(), IsOfPartition) ||
+      (group_by_ && !group_by_->empty())) {
+    throw Invalid("SELECT DISTINCT may only use partition key columns and static columns");
+  }
+  for (const Column& column : table_->partition_key()) {
+    if (restrictions_.names_partitions() || std::ranges::count(selection_.columns(), &column) > 0)
+      continue;
+    throw Invalid("SELECT DISTINCT must request all the partition key columns (missing {})",
+                  column.name);
+  }
+}
+
+void SelectStatement::BindGroupBy(const syntax::Select& select, Binder& binder) {
+  group_by_.emplace();
+  std::size_t next_position = 0;
+  for (const Expression& expression : select.group_by) {
+    Term term = binder.BindSelector(expression);
+    std::vector<const Column*> columns;
+    CollectColumns(term, *table_, columns);
+    // Rows come in key order, so only a function that keeps that order can mark where groups end.
+    const bool is_floor =
+        expression.form == Expression::Form::kCall && expression.text == "floor" &&
+        expression.operands[0].form == Expression::Form::kColumn && columns.size() == 1 &&
+        columns[0]->kind == ColumnKind::kClustering && &expression == &select.group_by.back();
+    if (expression.form != Expression::Form::kColumn && !is_floor) {
+      throw Invalid("GROUP BY takes key columns, and at the end floor() of a clustering column");
+    }
+    CheckFollowsKey("GROUP BY", *table_, restrictions_, next_position, *columns[0]);
+    next_position = columns[0]->position + 1;
+    if (columns[0]->kind == ColumnKind::kClustering) group_by_->push_back(std::move(term));
+  }
+  if (next_position < table_->partition_key_size) {
+    throw Invalid("GROUP BY is not supported on only a part of the partition key");
+  }
+}
+
+void SelectStatement::BindOrderBy(const syntax::Select& select) {
+  if (restrictions_.uses_index()) throw Invalid("ORDER BY with 2ndary indexes is not supported");
+  if (!restrictions_.names_partitions()) {
+    throw Invalid("ORDER BY is only supported when the partition key is restricted by = or IN");
+  }
+  std::size_t next_position = table_->partition_key_size;
+  for (const syntax::Ordering& ordering : select.order_by) {
+    const Column& column = table_->GetColumn(ordering.column);
+    CheckFollowsKey("ORDER BY", *table_, restrictions_, next_position, column);
+    next_position = column.position + 1;
+
+    const bool reversed = ordering.descending != column.descending;
+    if (&ordering != &select.order_by.front() && reversed != reversed_) {
+      throw Invalid("ORDER BY must give the table's clustering order, or its exact reverse");
+    }
+    reversed_ = reversed;
+    if (restrictions_.names_several_partitions()) sort_by_.push_back(&column);
+  }
+}
+
+}  // namespace gemel::wide_column

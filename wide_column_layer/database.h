@@ -1,0 +1,70 @@
+// The wide-column database, with no socket and no frame in sight.
+//
+// A statement goes through four stages, each with its own types:
+//
+//   text --lex--> lexemes --parse--> syntax --bind--> Statement --execute--> Result
+//
+// Executing turns the statement and its values into a Mutation or a ReadCommand, which the Node
+// hands to its Replica. Writes are visible at once, and durable when the engine commits.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "wide_column_layer/cql/node.h"
+#include "wide_column_layer/cql/statement.h"
+
+namespace gemel::wide_column {
+
+using StatementPtr = std::shared_ptr<const Statement>;
+
+/// For one thread at a time. Everything throws CqlError, or the engine's StorageError.
+class Database {
+ public:
+  /// The engine's merge function must be MergeRows.
+  Database(storage::Engine& engine, const Clock& clock, Random& random);
+
+  /// Binds text to the schema as it is now. `keyspace` is that of the last USE, or empty.
+  StatementPtr Compile(std::string_view text, const std::string& keyspace);
+
+  /// Compiles, remembers the statement, and returns its id. The same text always has the same id.
+  std::string Prepare(std::string_view text, const std::string& keyspace);
+
+  /// Throws kUnprepared if the statement was forgotten, or its table has changed. Drivers then
+  /// prepare it again.
+  const StatementPtr& FindPrepared(std::string_view id);
+
+  /// See Statement::Execute.
+  std::unique_ptr<Job> Execute(const Statement& statement, const Request& request, Result& result);
+
+  struct BatchEntry {
+    StatementPtr statement;
+    std::vector<BoundValue> values;
+  };
+  void ExecuteBatch(BatchKind kind, std::span<const BatchEntry> entries, const Request& request,
+                    Result& result);
+
+  /// Forgets all that is cached from the engine, and reads the schema again.
+  void Reload();
+
+ private:
+  struct Prepared {
+    std::string text;
+    std::string keyspace;
+    StatementPtr statement;
+    std::uint64_t schema_version = 0;
+    std::uint64_t last_use = 0;
+  };
+
+  void ForgetLeastUsed();
+
+  Node node_;
+  ByName<Prepared> prepared_;
+  std::size_t prepared_bytes_ = 0;
+  std::uint64_t uses_ = 0;
+};
+
+}  // namespace gemel::wide_column

@@ -1,0 +1,74 @@
+// What a statement asks of a replica: a mutation to apply, or a read command to answer.
+//
+// Neither has any CQL left in it. They are plain data about keys and cells, which a coordinator
+// can send to several replicas, keep as a hint, or send twice.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "wide_column_layer/rows/keys.h"
+#include "wide_column_layer/rows/live_row.h"
+
+namespace gemel::wide_column {
+
+struct RowUpdate {
+  const Table* table = nullptr;
+  /// A partition's prefix, then the key of its head, of a range tombstone or of a row.
+  std::string key;
+  /// From EncodeRow. The cells of a counter hold increments, which the replica turns into sums.
+  std::string row;
+};
+
+using Mutation = std::vector<RowUpdate>;
+
+struct ReadCommand {
+  const Table* table = nullptr;
+  Seconds now = 0;
+
+  /// Either the prefixes of the partitions to read, in the order to read them,
+  std::vector<std::string> partitions;
+  /// or the keys among which to read every partition.
+  std::optional<KeyRange> scan;
+
+  /// The row keys to read in each partition: sorted, and not overlapping.
+  std::vector<KeyRange> slices;
+  /// Whether each slice begins with the key of the only row that it can hold.
+  bool slices_name_rows = false;
+  bool reversed = false;
+  /// Whether a partition with static values and no rows gives one row of them.
+  bool statics_make_a_row = false;
+};
+
+/// Where a read goes on. It holds keys and no cursor, so it stays good whatever is written.
+struct ReadPosition {
+  /// Empty before the first partition.
+  std::string partition;
+  /// The row keys that are left in it; none, if the range is empty.
+  KeyRange rows_left;
+  bool partition_had_rows = false;
+};
+
+/// The answer to a ReadCommand: live rows, in order. It must be gone before the next write.
+class RowSource {
+ public:
+  virtual ~RowSource() = default;
+
+  /// Moves to the next row. False at the end, and also when the source has paused.
+  virtual bool Next() = 0;
+  /// The source has done a turn's share of work. Read again from position() in a later turn.
+  virtual bool paused() const = 0;
+
+  virtual const LiveRow& row() const = 0;
+  /// The prefix of the row's partition.
+  virtual std::string_view partition() const = 0;
+
+  /// Leaves out the rest of the current partition.
+  virtual void SkipPartition() = 0;
+
+  enum class Resume { kAfterRow, kAtRow };
+  virtual ReadPosition position(Resume resume) const = 0;
+};
+
+}  // namespace gemel::wide_column

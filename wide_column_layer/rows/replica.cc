@@ -1,0 +1,123 @@
+#include "wide_column_layer/rows/replica.h"
+
+#include <algorithm>
+
+#include "wide_column_layer/rows/row_scanner.h"
+#include "wide_column_layer/types/values.h"
+
+namespace gemel::wide_column {
+namespace {
+
+using storage::kDefaultSpace;
+
+// The path of the share of a counter that this node owns.
+constexpr std::string_view kOwnShare = "\1";
+
+std::string_view RowKeyOf(const RowUpdate& update) {
+  return std::string_view(update.key).substr(PrefixOfKey(update.key).size());
+}
+
+}  // namespace
+
+ReadCommand ReadOneRow(const Table& table, std::string_view partition, std::string_view row_key,
+                       Seconds now) {
+  ReadCommand command{.table = &table,
+                      .now = now,
+                      .partitions = {std::string(partition)},
+                      .slices_name_rows = true,
+                      .statics_make_a_row = true};
+  if (row_key != kHeadKey) command.slices.push_back(KeyRange::WithPrefix(row_key));
+  return command;
+}
+
+void Replica::Apply(const Mutation& mutation, Seconds now) {
+  batch_.Clear();
+  try {
+    for (const RowUpdate& update : mutation) {
+      if (DeletionOf(update.row) != kNoTimestamp && RowKeyOf(update) < kRowsKey &&
+          !std::exchange(HasWideTombstones(*update.table), true)) {
+        batch_.Put(kDefaultSpace, Serialize(update.table->id), "");
+      }
+      if (update.table->has_counters) {
+        // The next update may be of the same counter, and must see this one.
+        batch_.Merge(kDefaultSpace, update.key, AddToCounters(update, now));
+        engine_.Write(batch_);
+        batch_.Clear();
+      } else {
+        batch_.Merge(kDefaultSpace, update.key, update.row);
+      }
+    }
+    if (!batch_.empty()) engine_.Write(batch_);
+  } catch (...) {
+    Forget();
+    throw;
+  }
+}
+
+std::string Replica::AddToCounters(const RowUpdate& update, Seconds now) {
+  if (DeletionOf(update.row) != kNoTimestamp) return update.row;
+  const Table& table = *update.table;
+  const ReadCommand command = ReadOneRow(table, PrefixOfKey(update.key), RowKeyOf(update), now);
+  const auto current = Read(command);
+  const bool exists = current->Next();
+
+  std::vector<Cell> cells;
+  std::map<ColumnId, std::string> sums;
+  for (CellReader reader(update.row); const Cell* cell = reader.Next();) {
+    if (cell->path.empty()) {
+      cells.push_back(*cell);
+      continue;
+    }
+    const auto [sum, is_first] = sums.try_emplace(cell->column);
+    if (is_first) {
+      Cell& share = cells.emplace_back(*cell);
+      share.path = kOwnShare;
+      const Column& column = table.columns[*table.position_of_id[cell->column]];
+      for (const Cell& old : exists ? current->row().CellsOf(column) : std::vector<Cell>()) {
+        if (old.path != kOwnShare) continue;
+        sum->second = old.value;
+        share.timestamp = std::max(share.timestamp - 1, old.timestamp) + 1;
+      }
+    }
+    const std::uint64_t so_far = ToInteger(sum->second);
+    cells.back().value = sum->second = Serialize(so_far + ToInteger(cell->value));
+  }
+  return EncodeRow(cells);
+}
+
+std::unique_ptr<RowSource> Replica::Read(const ReadCommand& command, ReadPosition from) {
+  return std::make_unique<RowScanner>(engine_, command, std::move(from),
+                                      HasWideTombstones(*command.table));
+}
+
+void Replica::ReadAll(const ReadCommand& command,
+                      const std::function<bool(const LiveRow&)>& visit) {
+  for (auto source = Read(command);;
+       source = Read(command, source->position(RowSource::Resume::kAfterRow))) {
+    while (source->Next()) {
+      if (!visit(source->row())) return;
+    }
+    if (!source->paused()) return;
+  }
+}
+
+void Replica::Truncate(const Table& table, std::span<const TablePtr> views) {
+  batch_.Clear();
+  batch_.EraseRange(kDefaultSpace, PartitionsOf(table));
+  for (const TablePtr& view : views) batch_.EraseRange(kDefaultSpace, PartitionsOf(*view));
+  for (const auto& [name, index] : table.indexes) {
+    batch_.EraseRange(kDefaultSpace, KeyRange::WithPrefix(Serialize(index.id)));
+  }
+  engine_.Write(batch_);
+}
+
+bool& Replica::HasWideTombstones(const Table& table) {
+  auto known = has_wide_tombstones_.find(table.id);
+  if (known == has_wide_tombstones_.end()) {
+    const bool is_stored = engine_.Get(kDefaultSpace, Serialize(table.id)).has_value();
+    known = has_wide_tombstones_.emplace(table.id, is_stored).first;
+  }
+  return known->second;
+}
+
+}  // namespace gemel::wide_column

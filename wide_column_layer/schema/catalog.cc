@@ -1,0 +1,128 @@
+// The catalogue lies under storage id 0, before all data:
+//
+//   00000000 'C'                             the version, and the next storage id
+//   00000000 'K' keyspace                    replication, durable_writes
+//   00000000 'K' keyspace 00 'T' table       see catalog_format.h
+//   00000000 'K' keyspace 00 'U' user type
+#include "wide_column_layer/schema/catalog.h"
+
+#include <algorithm>
+#include <set>
+
+#include "wide_column_layer/error.h"
+#include "wide_column_layer/schema/catalog_format.h"
+#include "wide_column_layer/types/notation.h"
+
+namespace gemel::wide_column {
+namespace {
+
+using storage::kDefaultSpace;
+using storage::KeyRange;
+
+constexpr std::string_view kCountersKey("\0\0\0\0C", 5);
+constexpr std::string_view kKeyspacesPrefix("\0\0\0\0K", 5);
+constexpr char kTableTag = 'T';
+constexpr char kTypeTag = 'U';
+
+std::string KeyspaceKey(const std::string& name) { return std::string(kKeyspacesPrefix) + name; }
+
+std::set<StorageId> StorageIdsOf(const Keyspace& keyspace) {
+  std::set<StorageId> ids;
+  for (const auto& [table_name, table] : keyspace.tables) {
+    ids.insert(table->id);
+    for (const auto& [index_name, index] : table->indexes) ids.insert(index.id);
+  }
+  return ids;
+}
+
+// Definitions are immutable, so one that has changed has another address.
+template <class Pointer>
+void WriteDifference(const ByName<Pointer>& before, const ByName<Pointer>& after,
+                     const std::string& key_prefix, storage::WriteBatch& batch) {
+  for (const auto& [name, definition] : before) {
+    if (!after.contains(name)) batch.Erase(kDefaultSpace, key_prefix + name);
+  }
+  for (const auto& [name, definition] : after) {
+    const auto old = before.find(name);
+    if (old != before.end() && old->second == definition) continue;
+    batch.Put(kDefaultSpace, key_prefix + name, EncodeEntry(*definition));
+  }
+}
+
+}  // namespace
+
+void Catalog::Load(ByName<Keyspace> system_keyspaces) {
+  keyspaces_ = std::move(system_keyspaces);
+  if (const auto counters = engine_.Get(kDefaultSpace, kCountersKey)) {
+    NotationReader reader(*counters, ErrorCode::kServer);
+    version_ = std::max(version_ + 1, reader.Read<std::uint64_t>());
+    next_id_ = std::max(next_id_, reader.Read<StorageId>());
+  }
+
+  const auto cursor = engine_.Scan(kDefaultSpace, KeyRange::WithPrefix(kKeyspacesPrefix));
+  for (cursor->SeekToFirst(); cursor->valid(); cursor->Next()) {
+    const std::string_view path = cursor->key().substr(kKeyspacesPrefix.size());
+    const std::size_t name_end = path.find('\0');
+    Keyspace& keyspace = keyspaces_[std::string(path.substr(0, name_end))];
+    if (name_end == std::string_view::npos) {
+      keyspace = DecodeKeyspace(cursor->value());
+    } else if (path[name_end + 1] == kTableTag) {
+      const TablePtr table = DecodeTable(cursor->value());
+      keyspace.tables[table->name] = table;
+    } else if (path[name_end + 1] == kTypeTag) {
+      const TypePtr type = DecodeType(cursor->value());
+      keyspace.types[type->name] = type;
+    }
+  }
+}
+
+const Keyspace* Catalog::FindKeyspace(std::string_view name) const {
+  const auto found = keyspaces_.find(name);
+  return found == keyspaces_.end() ? nullptr : &found->second;
+}
+
+const Keyspace& Catalog::GetKeyspace(std::string_view name) const {
+  if (const Keyspace* keyspace = FindKeyspace(name)) return *keyspace;
+  throw Invalid("Keyspace '{}' does not exist", name);
+}
+
+TablePtr Catalog::FindTable(std::string_view keyspace, std::string_view table) const {
+  const Keyspace* found = FindKeyspace(keyspace);
+  return found != nullptr ? found->FindTable(table) : nullptr;
+}
+
+TablePtr Catalog::GetTable(std::string_view keyspace, std::string_view table) const {
+  if (TablePtr found = GetKeyspace(keyspace).FindTable(table)) return found;
+  throw Invalid("table {} does not exist", table);
+}
+
+void Catalog::Put(Keyspace keyspace, storage::WriteBatch batch) {
+  const Keyspace nothing{.name = keyspace.name};
+  const Keyspace* before = FindKeyspace(keyspace.name);
+  batch.Put(kDefaultSpace, KeyspaceKey(keyspace.name), EncodeEntry(keyspace));
+  Write(before != nullptr ? *before : nothing, keyspace, batch);
+  keyspaces_[nothing.name] = std::move(keyspace);
+}
+
+void Catalog::Drop(const std::string& keyspace) {
+  storage::WriteBatch batch;
+  batch.Erase(kDefaultSpace, KeyspaceKey(keyspace));
+  Write(GetKeyspace(keyspace), {}, batch);
+  keyspaces_.erase(keyspace);
+}
+
+void Catalog::Write(const Keyspace& before, const Keyspace& after, storage::WriteBatch& batch) {
+  const std::string members = KeyspaceKey(before.name) + '\0';
+  WriteDifference(before.tables, after.tables, members + kTableTag, batch);
+  WriteDifference(before.types, after.types, members + kTypeTag, batch);
+
+  const std::set<StorageId> kept = StorageIdsOf(after);
+  for (const StorageId id : StorageIdsOf(before)) {
+    if (!kept.contains(id)) batch.EraseRange(kDefaultSpace, KeyRange::WithPrefix(Serialize(id)));
+  }
+  batch.Put(kDefaultSpace, kCountersKey, Serialize(version_ + 1) + Serialize(next_id_));
+  engine_.Write(batch);
+  ++version_;
+}
+
+}  // namespace gemel::wide_column

@@ -1,0 +1,48 @@
+// The schema in memory, and its copy in storage.
+//
+// Statements only ever read the copy in memory. A change replaces one keyspace, and is written in
+// one batch with the removal of the data that it orphans.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "storage/engine.h"
+#include "wide_column_layer/schema/schema.h"
+
+namespace gemel::wide_column {
+
+class Catalog {
+ public:
+  explicit Catalog(storage::Engine& engine) : engine_(engine) {}
+
+  /// Forgets everything but the keyspaces given, which are never stored, and reads storage again.
+  void Load(ByName<Keyspace> system_keyspaces);
+
+  const ByName<Keyspace>& keyspaces() const { return keyspaces_; }
+  /// Grows with every change, and never repeats.
+  std::uint64_t version() const { return version_; }
+
+  // A Find gives null where the Get throws. A Keyspace lasts until the next change.
+  const Keyspace* FindKeyspace(std::string_view name) const;
+  const Keyspace& GetKeyspace(std::string_view name) const;
+  TablePtr FindTable(std::string_view keyspace, std::string_view table) const;
+  TablePtr GetTable(std::string_view keyspace, std::string_view table) const;
+
+  StorageId NewStorageId() { return next_id_++; }
+
+  /// Adds a keyspace or replaces it. `batch` is applied together with the change.
+  void Put(Keyspace keyspace, storage::WriteBatch batch = {});
+  void Drop(const std::string& keyspace);
+
+ private:
+  void Write(const Keyspace& before, const Keyspace& after, storage::WriteBatch& batch);
+
+  storage::Engine& engine_;
+  ByName<Keyspace> keyspaces_;
+  std::uint64_t version_ = 0;
+  StorageId next_id_ = 1;
+};
+
+}  // namespace gemel::wide_column

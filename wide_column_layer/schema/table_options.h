@@ -1,0 +1,47 @@
+// The options after WITH in CREATE TABLE and CREATE KEYSPACE.
+//
+// All are checked as Cassandra checks them, stored, and shown again. Only default_time_to_live,
+// gc_grace_seconds and replication change what Gemel does; the rest tune Cassandra's own storage.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "wide_column_layer/schema/schema.h"
+
+namespace gemel::wide_column {
+
+/// A constant or a map of constants, as written and without quotes.
+using Property = std::variant<std::string, ByName<std::string>>;
+
+struct TableOption {
+  std::string_view name;
+  TypePtr type;
+  std::string default_value;
+};
+
+/// In the order that DESCRIBE shows them.
+const std::vector<TableOption>& TableOptions();
+
+/// The table's serialized value for an option, or else the default.
+std::string_view OptionValue(const Table& table, std::string_view option);
+
+/// These throw on an unknown option or a bad value.
+void SetTableOptions(Table& table, const ByName<Property>& properties);
+void SetKeyspaceOptions(Keyspace& keyspace, const ByName<Property>& properties);
+
+/// How many copies of each row the keyspace asks for.
+int ReplicationFactor(const Keyspace& keyspace);
+
+/// The one data centre that there is.
+inline constexpr std::string_view kDataCenter = "datacenter1";
+inline constexpr std::string_view kStrategyPackage = "org.apache.cassandra.locator.";
+
+/// Serializes a map<text, text>.
+std::string PackTextMap(const ByName<std::string>& map);
+TypePtr TextMapType();
+
+}  // namespace gemel::wide_column
