@@ -31,6 +31,9 @@ gemel_archive(rocksdb rocksdb HEADER rocksdb/db.h
 
 gemel_archive(bson bson-static-1.0 HEADER bson/bson.h SUBFOLDER libbson-1.0)
 gemel_archive(decimal bidgcc000 HEADER bid_functions.h)
+gemel_archive(icu_data icudata)
+gemel_archive(icu_common icuuc NEEDS archive::icu_data ${CMAKE_DL_LIBS})
+gemel_archive(icu icui18n HEADER unicode/ucol.h NEEDS archive::icu_common)
 gemel_archive(pcre2 pcre2-8 HEADER pcre2.h)
 
 gemel_archive(gmp gmp)

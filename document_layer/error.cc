@@ -1,5 +1,9 @@
 #include "document_layer/error.h"
 
+#include <utility>
+
+#include "document_layer/bson/value.h"
+
 namespace gemel::document {
 namespace {
 
@@ -22,6 +26,7 @@ constexpr NamedCode kNamedCodes[] = {
     {Code::kNamespaceNotFound, "NamespaceNotFound"},
     {Code::kIndexNotFound, "IndexNotFound"},
     {Code::kPathNotViable, "PathNotViable"},
+    {Code::kCannotBackfillArray, "CannotBackfillArray"},
     {Code::kConflictingUpdateOperators, "ConflictingUpdateOperators"},
     {Code::kCursorNotFound, "CursorNotFound"},
     {Code::kNamespaceExists, "NamespaceExists"},
@@ -35,18 +40,18 @@ constexpr NamedCode kNamedCodes[] = {
     {Code::kCannotCreateIndex, "CannotCreateIndex"},
     {Code::kInvalidOptions, "InvalidOptions"},
     {Code::kInvalidNamespace, "InvalidNamespace"},
-    {Code::kUnknownReplWriteConcern, "UnknownReplWriteConcern"},
     {Code::kIndexOptionsConflict, "IndexOptionsConflict"},
     {Code::kIndexKeySpecsConflict, "IndexKeySpecsConflict"},
-    {Code::kUnsatisfiableWriteConcern, "UnsatisfiableWriteConcern"},
     {Code::kDocumentValidationFailure, "DocumentValidationFailure"},
     {Code::kCursorInUse, "CursorInUse"},
     {Code::kExceededMemoryLimit, "ExceededMemoryLimit"},
+    {Code::kIncompatibleCollationVersion, "IncompatibleCollationVersion"},
     {Code::kInvalidPipelineOperator, "InvalidPipelineOperator"},
     {Code::kCannotIndexParallelArrays, "CannotIndexParallelArrays"},
     {Code::kQueryPlanKilled, "QueryPlanKilled"},
     {Code::kInvalidIndexSpecificationOption, "InvalidIndexSpecificationOption"},
     {Code::kQueryFeatureNotAllowed, "QueryFeatureNotAllowed"},
+    {Code::kCursorKilled, "CursorKilled"},
     {Code::kNotImplemented, "NotImplemented"},
     {Code::kConversionFailure, "ConversionFailure"},
     {Code::kNoQueryExecutionPlans, "NoQueryExecutionPlans"},
@@ -62,7 +67,13 @@ constexpr NamedCode kNamedCodes[] = {
 };
 
 /// Messages quote the client's values, which may be megabytes long.
-constexpr std::size_t kMaxMessageSize = 2000;
+std::string Shorten(std::string message) {
+  constexpr std::size_t kMaxSize = 2000;
+  if (message.size() <= kMaxSize) return message;
+  std::size_t end = kMaxSize;
+  while (end > 0 && bson::ContinuesCharacter(message[end])) --end;
+  return message.replace(end, std::string::npos, "...");
+}
 
 }  // namespace
 
@@ -73,15 +84,11 @@ std::string CodeName(Code code) {
   return fmt::format("Location{}", static_cast<std::int32_t>(code));
 }
 
+Error::Error(Code code, std::string message, std::string details)
+    : std::runtime_error(Shorten(std::move(message))), code_(code), details_(std::move(details)) {}
+
 void FailWith(Code code, fmt::string_view format, fmt::format_args arguments) {
-  std::string message = fmt::vformat(format, arguments);
-  if (message.size() > kMaxMessageSize) {
-    std::size_t end = kMaxMessageSize;
-    const auto continues_character = [](char byte) { return (byte & 0xc0) == 0x80; };
-    while (end > 0 && continues_character(message[end])) --end;
-    message.replace(end, std::string::npos, "...");
-  }
-  throw Error(code, message);
+  throw Error(code, fmt::vformat(format, arguments));
 }
 
 void Unsupported(std::string_view feature) {

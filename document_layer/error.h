@@ -8,7 +8,6 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <utility>
 
 namespace gemel::document {
 
@@ -26,6 +25,7 @@ enum class Code : std::int32_t {
   kNamespaceNotFound = 26,
   kIndexNotFound = 27,
   kPathNotViable = 28,
+  kCannotBackfillArray = 34,
   kConflictingUpdateOperators = 40,
   kCursorNotFound = 43,
   kNamespaceExists = 48,
@@ -39,18 +39,18 @@ enum class Code : std::int32_t {
   kCannotCreateIndex = 67,
   kInvalidOptions = 72,
   kInvalidNamespace = 73,
-  kUnknownReplWriteConcern = 79,
   kIndexOptionsConflict = 85,
   kIndexKeySpecsConflict = 86,
-  kUnsatisfiableWriteConcern = 100,
   kDocumentValidationFailure = 121,
   kCursorInUse = 143,
   kExceededMemoryLimit = 146,
+  kIncompatibleCollationVersion = 161,
   kInvalidPipelineOperator = 168,
   kCannotIndexParallelArrays = 171,
   kQueryPlanKilled = 175,
   kInvalidIndexSpecificationOption = 197,
   kQueryFeatureNotAllowed = 224,
+  kCursorKilled = 237,
   kNotImplemented = 238,
   kConversionFailure = 241,
   kNoQueryExecutionPlans = 291,
@@ -75,8 +75,7 @@ std::string CodeName(Code code);
 class Error : public std::runtime_error {
  public:
   /// `details` is empty, or a BSON document whose fields join the error reply.
-  Error(Code code, const std::string& message, std::string details = {})
-      : std::runtime_error(message), code_(code), details_(std::move(details)) {}
+  Error(Code code, std::string message, std::string details = {});
 
   Code code() const { return code_; }
   const std::string& details() const { return details_; }

@@ -1,6 +1,7 @@
 #include "instance/layers.h"
 
 #include "wide_column_layer/open_service.h"
+#include "document_layer/open_service.h"
 
 namespace gemel {
 
@@ -8,7 +9,7 @@ const Layer kDocumentLayer{
     .name = "documents",
     .uri_scheme = "mongodb",
     .usual_engine = storage::EngineKind::kLmdb,
-    .open_service = nullptr,
+    .open_service = document::OpenService,
 };
 
 const Layer kWideColumnLayer{

@@ -3,15 +3,14 @@
 #include <utility>
 
 #include "validate/cql_dialect.h"
+#include "validate/document_dialect.h"
 
 namespace gemel::validate {
 
 std::unique_ptr<Dialect> MakeDialect(client::Protocol protocol, Connector connect, Random& random) {
-  std::ignore = std::tie(connect, random);
-
   switch (protocol) {
     case client::Protocol::kMongodb:
-      break;
+      return MakeDocumentDialect(std::move(connect), random);
 
     case client::Protocol::kCql:
       return MakeCqlDialect(std::move(connect), random);

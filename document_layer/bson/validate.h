@@ -11,8 +11,9 @@ namespace gemel::document::bson {
 /// How deep a request may nest. This bounds every recursion over documents, filters and
 /// expressions.
 inline constexpr int kMaxDepth = 200;
-/// How deep a stored document may nest, which leaves room to wrap it in a request or a reply.
-inline constexpr int kMaxStoredDepth = 180;
+/// How many levels a stored document may have, which leaves room to wrap it in a request or a
+/// reply.
+inline constexpr int kMaxStoredDepth = 181;
 
 /// Returns the document at the front of `bytes`, or fails with InvalidBSON or Overflow.
 Document Validate(std::string_view bytes);

@@ -65,6 +65,9 @@ inline constexpr std::size_t kDecimalSize = 16;
 /// The size of the payload of type `type` that starts at `payload`.
 inline std::size_t PayloadSize(Type type, const char* payload);
 
+/// Whether a byte of UTF-8 is in the middle of a character.
+inline bool ContinuesCharacter(char byte) { return (byte & 0xc0) == 0x80; }
+
 class Decimal;
 class Value;
 struct Field;
@@ -133,6 +136,8 @@ class Elements {
 };
 
 struct Binary {
+  static constexpr std::uint8_t kUuid = 4;
+
   std::uint8_t subtype;
   std::string_view data;
 };

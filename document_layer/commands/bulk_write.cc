@@ -1,0 +1,142 @@
+// bulkWrite: inserts, updates and deletes on any collections in one command. The result of each
+// comes back through a cursor, and the totals beside it.
+#include "document_layer/commands/commands.h"
+#include "document_layer/commands/statement.h"
+#include "document_layer/plan/stages.h"
+
+namespace gemel::document {
+namespace {
+
+using bson::Document;
+using bson::Type;
+using bson::Value;
+
+struct Write {
+  Statement statement;
+  /// For an insert, whose statement only names the collection.
+  std::optional<Document> inserted;
+};
+
+struct Totals {
+  std::int64_t errors = 0;
+  std::int64_t inserted = 0;
+  std::int64_t matched = 0;
+  std::int64_t modified = 0;
+  std::int64_t upserted = 0;
+  std::int64_t deleted = 0;
+};
+
+std::vector<FullName> TakeNamespaces(Request& request) {
+  std::vector<FullName> names;
+  for (const Document written : request.TakeDocuments("nsInfo")) {
+    Arguments fields(written, "nsInfo");
+    names.push_back(ParseFullName(fields.Require("ns", Type::kString).string()));
+    fields.Finish();
+  }
+  return names;
+}
+
+Write ParseWrite(Document written, const std::vector<FullName>& names, Document let) {
+  const std::string_view kind = written.First().name;
+  if (kind != "insert" && kind != "update" && kind != "delete") {
+    Fail(Code::kIDLUnknownField, "'{}' is not an operation of bulkWrite", kind);
+  }
+  Arguments fields(written, "ops");
+  const std::int64_t position = fields.TakeCount(kind).value_or(INT64_MAX);
+  if (position >= std::ssize(names)) Fail(Code::kBadValue, "an operation names no entry of nsInfo");
+  Write write{
+      {.database = names[position].database, .collection = names[position].collection, .let = let}};
+  if (kind == "insert") {
+    write.inserted = fields.Require("document", Type::kDocument).document();
+  } else {
+    write.statement.filter = fields.Require("filter", Type::kDocument).document();
+    write.statement.multi = fields.TakeBool("multi");
+    write.statement.TakeSearchOptions(fields);
+  }
+  if (kind == "update") {
+    write.statement.TakeUpdate(fields, "updateMods");
+    if (!write.statement.multi) write.statement.sort = fields.TakeDocument("sort");
+  }
+  fields.Finish();
+  return write;
+}
+
+Task RunWrite(Request& request, const Write& write, Outcome& outcome) {
+  const Statement& statement = write.statement;
+  if (!write.inserted) {
+    co_await RunStatement(request, statement, outcome);
+    co_return;
+  }
+  const auto collection =
+      request.state.catalog.FindOrCreate(statement.database, statement.collection);
+  request.state.writer.Insert(*collection, *write.inserted);
+  outcome.matched = 1;
+}
+
+void Report(const Write& write, const Outcome& outcome, bson::Builder& result, Totals& totals) {
+  result.Add("n", Value::Integer(outcome.upserted() ? 1 : outcome.matched));
+  if (write.statement.update.missing()) {
+    (write.inserted ? totals.inserted : totals.deleted) += outcome.matched;
+    return;
+  }
+  totals.matched += outcome.matched;
+  totals.modified += outcome.modified;
+  result.Add("nModified", Value::Integer(outcome.modified));
+  if (!outcome.upserted()) return;
+  ++totals.upserted;
+  result.OpenDocument("upserted").Add("_id", outcome.upserted_id.get());
+}
+
+}  // namespace
+
+Task BulkWrite(Request& request) {
+  request.RequireAdminDatabase();
+  Arguments& arguments = request.arguments;
+  const std::vector<FullName> names = TakeNamespaces(request);
+  const Document let = arguments.TakeDocument("let");
+  std::vector<Write> writes;
+  for (const Document written : TakeBatch(request, "ops")) {
+    writes.push_back(ParseWrite(written, names, let));
+  }
+  const bool ordered = arguments.TakeBool("ordered", true);
+  const bool errors_only = arguments.TakeBool("errorsOnly");
+  const FirstBatch first = TakeCursorOptions(arguments);
+  arguments.Finish();
+
+  Totals totals;
+  WriteErrorWriter errors;
+  std::vector<std::string> results;
+  for (std::size_t index = 0; index < writes.size() && (!ordered || totals.errors == 0); ++index) {
+    co_await YieldIfSpent(request.state.budget);
+    request.state.budget.Spend();
+    Outcome outcome;
+    std::optional<Error> failure;
+    try {
+      co_await RunWrite(request, writes[index], outcome);
+    } catch (const Error& error) {
+      failure = error;
+      outcome = {};
+      ++totals.errors;
+    }
+    std::string bytes;
+    bson::Builder result(bytes);
+    result.Add("ok", failure ? 0.0 : 1.0).Add("idx", Value::Integer(index));
+    if (failure) errors.Write(*failure, result);
+    Report(writes[index], outcome, result, totals);
+    result.Finish();
+    if (failure || !errors_only) results.push_back(std::move(bytes));
+  }
+
+  auto cursor = std::make_unique<Cursor>(request.NewContext(nullptr));
+  cursor->collection_name = "$cmd.bulkWrite";
+  cursor->plan = MakeList(std::move(results), cursor->context);
+  co_await ReplyWithCursor(request, std::move(cursor), first);
+  request.reply.Add("nErrors", Value::Integer(totals.errors))
+      .Add("nInserted", Value::Integer(totals.inserted))
+      .Add("nMatched", Value::Integer(totals.matched))
+      .Add("nModified", Value::Integer(totals.modified))
+      .Add("nUpserted", Value::Integer(totals.upserted))
+      .Add("nDeleted", Value::Integer(totals.deleted));
+}
+
+}  // namespace gemel::document

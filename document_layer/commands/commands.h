@@ -1,0 +1,94 @@
+// Every command. Each takes its arguments, calls Finish on them, does its work and adds its fields
+// to the reply; `ok` is added for it. One that may run long is a Task. To add a command, write its
+// function, give it a row in command_table.cc, and record a transcript.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "document_layer/commands/request.h"
+#include "document_layer/commands/task.h"
+
+namespace gemel::document {
+
+struct Command {
+  std::string_view name;
+  /// Null for a command that MongoDB has and Gemel lacks.
+  Task (*run)(Request&) = nullptr;
+  /// Makes the plan that the command would run, for explain.
+  std::unique_ptr<Cursor> (*plan)(Request&) = nullptr;
+};
+
+std::span<const Command> Commands();
+
+/// Fails if there is none of this name, or if Gemel lacks it.
+const Command& FindCommand(std::string_view name);
+
+/// Takes and checks the arguments that any command may have.
+void TakeGenericArguments(Request& request);
+
+// cursors.cc
+struct FirstBatch {
+  static constexpr std::int64_t kDefaultSize = 101;
+
+  /// Nothing for as many as fit.
+  std::optional<std::int64_t> size;
+  bool is_only = false;
+};
+FirstBatch TakeCursorOptions(Arguments& arguments, std::optional<std::int64_t> default_size = {});
+Task ReplyWithCursor(Request& request, std::unique_ptr<Cursor> cursor, FirstBatch first);
+Task GetMore(Request& request);
+void KillCursors(Request& request);
+
+// reads.cc
+Task Find(Request& request);
+Task Aggregate(Request& request);
+Task Count(Request& request);
+Task Distinct(Request& request);
+std::unique_ptr<Cursor> PlanFind(Request& request);
+std::unique_ptr<Cursor> PlanAggregate(Request& request);
+std::unique_ptr<Cursor> PlanCount(Request& request);
+std::unique_ptr<Cursor> PlanDistinct(Request& request);
+
+// explain.cc
+Task Explain(Request& request);
+Task ExplainPlan(Request& request, std::unique_ptr<Cursor> cursor, bool with_counts);
+
+// writes.cc
+Task Insert(Request& request);
+Task UpdateDocuments(Request& request);
+Task Delete(Request& request);
+Task FindAndModify(Request& request);
+std::unique_ptr<Cursor> PlanUpdate(Request& request);
+std::unique_ptr<Cursor> PlanDelete(Request& request);
+std::unique_ptr<Cursor> PlanFindAndModify(Request& request);
+
+// bulk_write.cc
+Task BulkWrite(Request& request);
+
+// collections.cc
+void Create(Request& request);
+void Drop(Request& request);
+void DropDatabase(Request& request);
+void RenameCollection(Request& request);
+Task ListCollections(Request& request);
+void ListDatabases(Request& request);
+
+// indexes.cc
+Task CreateIndexes(Request& request);
+void DropIndexes(Request& request);
+Task ListIndexes(Request& request);
+void ModifyCollection(Request& request);
+
+// server.cc
+void Hello(Request& request);
+void BuildInfo(Request& request);
+void Acknowledge(Request& request);
+void StartSession(Request& request);
+void ConnectionStatus(Request& request);
+void GetParameter(Request& request);
+void ServerStatus(Request& request);
+void ListCommands(Request& request);
+
+}  // namespace gemel::document

@@ -1,0 +1,191 @@
+// find, aggregate, count and distinct.
+#include <map>
+
+#include "document_layer/aggregate/pipeline.h"
+#include "document_layer/commands/commands.h"
+#include "document_layer/error.h"
+#include "document_layer/plan/planner.h"
+#include "document_layer/plan/stages.h"
+
+namespace gemel::document {
+namespace {
+
+using bson::Document;
+using bson::Type;
+using bson::Value;
+
+/// A limit of zero is no limit.
+std::optional<std::int64_t> UnlessZero(std::optional<std::int64_t> limit) {
+  return limit == 0 ? std::nullopt : limit;
+}
+
+FirstBatch TakeFirstBatch(Arguments& arguments) {
+  return {arguments.TakeCount("batchSize").value_or(FirstBatch::kDefaultSize),
+          arguments.TakeBool("singleBatch")};
+}
+
+/// {$natural: 1} is written as a sort, but is a way to scan.
+void TakeSortAndHint(Arguments& arguments, Query& query, const Context& context) {
+  const Document sort = arguments.TakeDocument("sort");
+  query.hint = arguments.Take("hint");
+  if (sort.empty()) return;
+  if (sort.Get("$natural").missing()) {
+    query.sort = SortOrder(sort, context.collator());
+    return;
+  }
+  if (sort.CountFields() > 1 || (!query.hint.missing() && !Equal(query.hint, sort))) {
+    Fail(Code::kBadValue, "a $natural sort cannot go with other fields or with a hint");
+  }
+  query.hint = sort;
+}
+
+/// Visits what `path` leads to as distinct sees it: each element of an array, and never the array.
+template <class Visitor>
+void ForEachValue(Document document, Path path, const Visitor& visit) {
+  const Value value = document.Get(path.head());
+  if (!path.has_tail()) {
+    if (!value.is_array()) return visit(value);
+    for (const Value element : value.elements()) visit(element);
+  } else if (value.is_document() || (value.is_array() && ParsePosition(path.tail().head()))) {
+    ForEachValue(value.document(), path.tail(), visit);
+  } else if (value.is_array()) {
+    for (const Value element : value.elements()) {
+      if (element.is_document() || element.is_array()) {
+        ForEachValue(element.document(), path.tail(), visit);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Cursor> PlanFind(Request& request) {
+  Arguments& arguments = request.arguments;
+  const std::shared_ptr<Collection> collection = request.FindCollection();
+  std::unique_ptr<Cursor> cursor = request.NewCursor(collection.get());
+  Context& context = cursor->context;
+  context.allow_disk_use = arguments.TakeBool("allowDiskUse", true);
+  cursor->times_out = !arguments.TakeBool("noCursorTimeout");
+
+  const auto query = std::make_shared<Query>(arguments.TakeDocument("filter"), context);
+  TakeSortAndHint(arguments, *query, context);
+  query->skip = arguments.TakeCount("skip").value_or(0);
+  query->limit = UnlessZero(arguments.TakeCount("limit"));
+  cursor->remaining = query->limit;
+  const Document fields = arguments.TakeDocument("projection");
+  TakeFirstBatch(arguments);
+  arguments.TakeBool("allowPartialResults");  // There are no shards to be missing.
+  arguments.TakeBool("oplogReplay");          // MongoDB ignores it too.
+  for (const std::string_view name :
+       {"tailable", "awaitData", "min", "max", "returnKey", "showRecordId"}) {
+    arguments.Refuse(name);
+  }
+  arguments.Finish();
+
+  if (fields.empty()) {
+    cursor->plan = PlanQuery(query, collection, context);
+    return cursor;
+  }
+  Projection projection = Projection::ForFind(fields, query->filter, context);
+  query->needed_fields = projection.needed_fields();
+  StagePtr rows = PlanQuery(query, collection, context);
+  const std::string_view name = rows->is_covered()     ? "PROJECTION_COVERED"
+                                : query->needed_fields ? "PROJECTION_SIMPLE"
+                                                       : "PROJECTION_DEFAULT";
+  cursor->plan = MakeTransform(std::move(rows), name, ToTransform(std::move(projection)));
+  return cursor;
+}
+
+Task Find(Request& request) {
+  const FirstBatch first = TakeFirstBatch(request.arguments);
+  return ReplyWithCursor(request, PlanFind(request), first);
+}
+
+std::unique_ptr<Cursor> PlanAggregate(Request& request) {
+  Arguments& arguments = request.arguments;
+  if (request.command.value.is_number()) Unsupported("aggregate without a collection");
+  const std::shared_ptr<Collection> collection = request.FindCollection();
+  std::unique_ptr<Cursor> cursor = request.NewCursor(collection.get());
+  cursor->context.allow_disk_use = arguments.TakeBool("allowDiskUse", true);
+  const Value stages = arguments.Require("pipeline", Type::kArray);
+  const Value hint = arguments.Take("hint");
+  TakeCursorOptions(arguments);
+  arguments.TakeFlag("bypassDocumentValidation");
+  arguments.Finish();
+  cursor->plan = PlanPipeline(stages.document(), collection, hint, cursor->context);
+  return cursor;
+}
+
+Task Aggregate(Request& request) {
+  Arguments& arguments = request.arguments;
+  if (arguments.TakeBool("explain")) return ExplainPlan(request, PlanAggregate(request), false);
+  if (arguments.Take("cursor").missing()) Fail(Code::kFailedToParse, "aggregate needs 'cursor'");
+  const FirstBatch first = TakeCursorOptions(arguments, FirstBatch::kDefaultSize);
+  return ReplyWithCursor(request, PlanAggregate(request), first);
+}
+
+std::unique_ptr<Cursor> PlanCount(Request& request) {
+  Arguments& arguments = request.arguments;
+  const std::shared_ptr<Collection> collection = request.FindCollection();
+  std::unique_ptr<Cursor> cursor = request.NewCursor(collection.get());
+  const auto query = std::make_shared<Query>(arguments.TakeDocument("query"), cursor->context);
+  query->skip = arguments.TakeCount("skip").value_or(0);
+  query->limit =
+      UnlessZero(std::abs(std::max(arguments.TakeInteger("limit").value_or(0), -INT64_MAX)));
+  query->hint = arguments.Take("hint");
+  query->needed_fields.emplace();
+  arguments.Take("fields");  // MongoDB ignores it too.
+  arguments.Finish();
+  cursor->plan = PlanQuery(query, collection, cursor->context);
+  return cursor;
+}
+
+Task Count(Request& request) {
+  const std::unique_ptr<Cursor> cursor = PlanCount(request);
+  const std::shared_ptr<Collection> collection = request.FindCollection();
+  Arguments& arguments = request.arguments;
+  const bool counts_all = arguments.TakeDocument("query").empty() &&
+                          arguments.Take("hint").missing() && !arguments.Take("skip").IsTrue() &&
+                          !arguments.Take("limit").IsTrue();
+  std::int64_t count = 0;
+  if (counts_all && collection != nullptr) {
+    count = request.state.catalog.CountDocuments(*collection);
+  } else {
+    for (Row row; co_await NextRow(*cursor->plan, row);) ++count;
+  }
+  request.reply.Add("n", Value::Integer(count));
+}
+
+std::unique_ptr<Cursor> PlanDistinct(Request& request) {
+  Arguments& arguments = request.arguments;
+  const std::shared_ptr<Collection> collection = request.FindCollection();
+  std::unique_ptr<Cursor> cursor = request.NewCursor(collection.get());
+  const auto query = std::make_shared<Query>(arguments.TakeDocument("query"), cursor->context);
+  query->hint = arguments.Take("hint");
+  query->needed_fields = {{Path(arguments.Require("key", Type::kString).string()).head()}};
+  arguments.Finish();
+  cursor->plan = PlanQuery(query, collection, cursor->context);
+  return cursor;
+}
+
+Task Distinct(Request& request) {
+  const std::unique_ptr<Cursor> cursor = PlanDistinct(request);
+  const Path path(request.arguments.Take("key").string());
+  std::map<std::string, bson::OwnedValue> values;
+  std::string key;
+  std::size_t size = 0;
+  const auto add = [&](Value value) {
+    if (value.missing()) return;
+    key.clear();
+    bson::AppendKey(key, value, cursor->context.collator());
+    // An element's type, name and size take about as much as this.
+    constexpr std::size_t kBytesAroundValue = 14;
+    if (values.try_emplace(key, value).second) size += value.content().size() + kBytesAroundValue;
+    if (size > bson::kMaxDocumentSize) Fail(Location(17217), "distinct too big, 16mb cap");
+  };
+  for (Row row; co_await NextRow(*cursor->plan, row);) ForEachValue(row.document, path, add);
+  bson::Builder list = request.reply.OpenArray("values");
+  for (const auto& [order, value] : values) list.Push(value.get());
+}
+
+}  // namespace gemel::document

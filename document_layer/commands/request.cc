@@ -1,0 +1,73 @@
+#include "document_layer/commands/request.h"
+
+#include "document_layer/aggregate/expression.h"
+#include "document_layer/error.h"
+#include "document_layer/query/collation.h"
+#include "document_layer/table.h"
+
+namespace gemel::document {
+
+std::string_view Request::CollectionName() const {
+  if (!command.value.is_string()) {
+    Fail(Code::kTypeMismatch, "{} takes the name of a collection, not {}", command.name,
+         command.value.type_name());
+  }
+  CheckCollectionName(command.value.string());
+  return command.value.string();
+}
+
+std::shared_ptr<Collection> Request::FindCollection() const {
+  return state.catalog.Find(database, CollectionName());
+}
+
+std::shared_ptr<Collection> Request::RequireCollection() const {
+  std::shared_ptr<Collection> collection = FindCollection();
+  if (collection == nullptr) {
+    Fail(Code::kNamespaceNotFound, "ns does not exist: {}.{}", database, CollectionName());
+  }
+  return collection;
+}
+
+std::vector<bson::Document> Request::TakeDocuments(std::string_view name) {
+  std::vector<bson::Document> documents;
+  if (const DocumentSequence* sequence = FindRow(message.sequences, name)) {
+    for (std::string_view rest = sequence->documents; !rest.empty();) {
+      rest.remove_prefix(documents.emplace_back(rest).bytes().size());
+    }
+    return documents;
+  }
+  for (const bson::Value element : arguments.Require(name, bson::Type::kArray).elements()) {
+    if (!element.is_document()) {
+      Fail(Code::kTypeMismatch, "'{}.{}' must hold only documents", command.name, name);
+    }
+    documents.push_back(element.document());
+  }
+  return documents;
+}
+
+Context Request::NewContext(const Collection* collection, bson::Document collation) const {
+  Context context = state.NewContext(now);
+  context.request = message.bytes;
+  context.database = database;
+  if (!collation.empty()) {
+    context.collation = ParseCollation(collation);
+  } else if (collection != nullptr) {
+    context.collation = collection->collation;
+  }
+  return context;
+}
+
+std::unique_ptr<Cursor> Request::NewCursor(const Collection* collection) {
+  auto cursor =
+      std::make_unique<Cursor>(NewContext(collection, arguments.TakeDocument("collation")));
+  if (command.value.is_string()) cursor->collection_name = command.value.string();
+  DefineVariables(arguments.TakeDocument("let"), cursor->context);
+  return cursor;
+}
+
+void Request::RequireAdminDatabase() const {
+  if (database == "admin") return;
+  Fail(Code::kUnauthorized, "{} may only be run against the admin database", command.name);
+}
+
+}  // namespace gemel::document

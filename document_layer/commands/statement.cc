@@ -1,0 +1,169 @@
+#include "document_layer/commands/statement.h"
+
+#include <unordered_set>
+
+#include "document_layer/aggregate/expression.h"
+#include "document_layer/plan/planner.h"
+#include "document_layer/plan/stages.h"
+#include "document_layer/update/update.h"
+
+namespace gemel::document {
+namespace {
+
+using bson::Document;
+using bson::Value;
+using Image = Statement::Image;
+
+std::shared_ptr<Query> CompileSearch(const Statement& statement, Context& context) {
+  context.database = statement.database;
+  DefineVariables(statement.let, context);
+  auto query = std::make_shared<Query>(statement.filter, context);
+  query->hint = statement.hint;
+  if (!statement.sort.Get("$natural").missing()) {
+    query->hint = statement.sort;
+  } else if (!statement.sort.empty()) {
+    query->sort = SortOrder(statement.sort, context.collator());
+    query->limit = 1;
+  }
+  return query;
+}
+
+/// A statement under way.
+class Execution {
+ public:
+  Execution(const Request& request, const Statement& statement, Outcome& outcome)
+      : statement_(statement),
+        outcome_(outcome),
+        collection_(request.state.catalog.Find(statement.database, statement.collection)),
+        context_(request.NewContext(collection_.get(), statement.collation)),
+        query_(CompileSearch(statement, context_)) {
+    if (!statement.update.missing()) {
+      update_ = ParseUpdate(statement.update, statement.array_filters, context_);
+      if (statement.multi && update_->is_replacement()) {
+        Fail(Code::kFailedToParse, "a replacement cannot be applied to many documents");
+      }
+    }
+    if (!statement.projection.empty()) {
+      projection_.emplace(Projection::ForFind(statement.projection, query_->filter, context_));
+    }
+  }
+
+  StagePtr Plan() { return PlanQuery(query_, collection_, context_); }
+
+  /// A sort hands on a copy, which another client may have outdated while the sort was yielding.
+  bool IsStale(const Row& row) {
+    if (query_->sort.empty()) return false;
+    collection_->CheckStillExists();
+    std::string buffer;
+    const auto record = context_.store.Get(RecordKey(collection_->id, row.record));
+    return !record || collection_->Decode(*record, buffer).bytes() != row.document.bytes();
+  }
+
+  void Change(const Row& row) {
+    // An update can move a document ahead in the very index that is being scanned.
+    if (statement_.multi && update_ != nullptr && !changed_.insert(row.record).second) return;
+    if (statement_.image == Image::kBefore) KeepImage(row.document);
+    if (update_ == nullptr) {
+      context_.writer.Remove(*collection_, row.record, row.document);
+    } else {
+      const Document after = update_->Apply(row.document, query_->filter);
+      if (statement_.image == Image::kAfter) KeepImage(after);
+      if (after.bytes() != row.document.bytes()) {
+        context_.writer.Replace(*collection_, row.record, row.document, after);
+        ++outcome_.modified;
+      }
+    }
+    ++outcome_.matched;
+  }
+
+  void Upsert() {
+    const Document created = update_->MakeNew(query_->filter);
+    collection_ = context_.catalog.FindOrCreate(statement_.database, statement_.collection);
+    const Document stored = context_.writer.Insert(*collection_, created);
+    outcome_.upserted_id.Assign(stored.First().value);
+    if (statement_.image == Image::kAfter) KeepImage(stored);
+  }
+
+ private:
+  void KeepImage(Document document) {
+    outcome_.image = (projection_ ? projection_->Apply(document) : document).bytes();
+  }
+
+  const Statement& statement_;
+  Outcome& outcome_;
+  std::shared_ptr<Collection> collection_;
+  Context context_;
+  std::shared_ptr<Query> query_;
+  std::unique_ptr<Update> update_;
+  std::optional<Projection> projection_;
+  std::unordered_set<RecordId> changed_;
+};
+
+}  // namespace
+
+void Statement::TakeSearchOptions(Arguments& arguments) {
+  collation = arguments.TakeDocument("collation");
+  hint = arguments.Take("hint");
+}
+
+void Statement::TakeUpdate(Arguments& arguments, std::string_view name) {
+  update = arguments.Require(name);
+  if (!update.is_document() && !update.is_array()) {
+    Fail(Code::kFailedToParse, "an update must be a document or a pipeline");
+  }
+  array_filters = arguments.Take("arrayFilters", bson::Type::kArray);
+  upsert = arguments.TakeFlag("upsert");
+}
+
+Task RunStatement(const Request& request, const Statement& statement, Outcome& outcome) {
+  Execution execution(request, statement, outcome);
+  StagePtr plan = execution.Plan();
+  for (Row row; co_await NextRow(*plan, row);) {
+    if (execution.IsStale(row)) {
+      plan = execution.Plan();
+      continue;
+    }
+    execution.Change(row);
+    if (!statement.multi) break;
+  }
+  if (outcome.matched == 0 && statement.upsert) execution.Upsert();
+}
+
+std::unique_ptr<Cursor> PlanStatement(const Request& request, const Statement& statement) {
+  const auto collection = request.state.catalog.Find(statement.database, statement.collection);
+  auto cursor = std::make_unique<Cursor>(request.NewContext(collection.get(), statement.collation));
+  cursor->collection_name = statement.collection;
+  const std::shared_ptr<Query> query = CompileSearch(statement, cursor->context);
+  if (!statement.multi) query->limit = 1;
+  cursor->plan = MakeTransform(PlanQuery(query, collection, cursor->context),
+                               statement.update.missing() ? "DELETE" : "UPDATE", std::identity());
+  return cursor;
+}
+
+std::vector<Document> TakeBatch(Request& request, std::string_view name) {
+  for (const DocumentSequence& sequence : request.message.sequences) {
+    if (sequence.name == name || (name == "ops" && sequence.name == "nsInfo")) continue;
+    Fail(Code::kIDLUnknownField, "'{}.{}' is an unknown field", request.command.name,
+         sequence.name);
+  }
+  std::vector<Document> batch = request.TakeDocuments(name);
+  if (batch.empty() || batch.size() > kMaxWritesInBatch) {
+    Fail(Code::kInvalidLength, "a batch must have from 1 to {} writes, not {}", kMaxWritesInBatch,
+         batch.size());
+  }
+  // No collection has a validator to bypass.
+  request.arguments.TakeFlag("bypassDocumentValidation");
+  request.arguments.Refuse("bypassEmptyTsReplacement");
+  return batch;
+}
+
+void WriteErrorWriter::Write(const Error& error, bson::Builder& out) {
+  constexpr std::size_t kMaxBytes = 1 << 20;
+  const bool has_room = bytes_written_ < kMaxBytes;
+  out.Add("code", static_cast<std::int32_t>(error.code()))
+      .Add("errmsg", has_room ? error.what() : "");
+  if (has_room && !error.details().empty()) out.AddFieldsOf(Document(error.details()));
+  bytes_written_ += out.size_bytes();
+}
+
+}  // namespace gemel::document

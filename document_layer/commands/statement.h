@@ -1,0 +1,70 @@
+// One update or delete. The commands update, delete, findAndModify and bulkWrite spell it in
+// different ways and report on it in different ways, but all run it here.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "document_layer/commands/request.h"
+#include "document_layer/commands/task.h"
+#include "document_layer/error.h"
+
+namespace gemel::document {
+
+struct Statement {
+  std::string_view database;
+  std::string_view collection;
+  bson::Document filter;
+  /// Missing for a delete.
+  bson::Value update;
+  bson::Value array_filters;
+  bson::Document collation;
+  bson::Document let;
+  bson::Value hint;
+  /// Which document to take, if only one is to change.
+  bson::Document sort;
+  bool multi = false;
+  bool upsert = false;
+
+  /// For findAndModify: which form of the document to keep in the outcome, and how much of it.
+  enum class Image { kNone, kBefore, kAfter };
+  Image image = Image::kNone;
+  bson::Document projection;
+
+  /// Takes the options that are spelled alike everywhere: collation and hint.
+  void TakeSearchOptions(Arguments& arguments);
+  /// Takes the update under `name`, with arrayFilters and upsert.
+  void TakeUpdate(Arguments& arguments, std::string_view name);
+};
+
+/// If a statement fails part-way, this still tells what it had done.
+struct Outcome {
+  std::int64_t matched = 0;
+  std::int64_t modified = 0;
+  bson::OwnedValue upserted_id;
+  std::string image;
+
+  bool upserted() const { return !upserted_id.get().missing(); }
+};
+
+/// Each document changes atomically; the statement as a whole does not.
+Task RunStatement(const Request& request, const Statement& statement, Outcome& outcome);
+
+/// The search that the statement would make, for explain.
+std::unique_ptr<Cursor> PlanStatement(const Request& request, const Statement& statement);
+
+/// Takes the statements of a write command, of which there must be some and not too many.
+std::vector<bson::Document> TakeBatch(Request& request, std::string_view name);
+
+/// Adds the fields that describe one failed write. Only the first few of a batch get to keep their
+/// message, so that the reply stays within a document's size.
+class WriteErrorWriter {
+ public:
+  void Write(const Error& error, bson::Builder& out);
+
+ private:
+  std::size_t bytes_written_ = 0;
+};
+
+}  // namespace gemel::document

@@ -1,0 +1,73 @@
+// What one statement needs while it is compiled and while it runs.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/clock.h"
+#include "document_layer/aggregate/variables.h"
+#include "document_layer/bson/builder.h"
+#include "document_layer/bson/compare.h"
+
+namespace gemel {
+class Random;
+}
+
+namespace gemel::document {
+
+class Catalog;
+class Store;
+class Writer;
+
+/// How much more the running request may do before other clients get a turn. A step is about the
+/// work of looking at one key or document. Steps are counted, not timed, so a run can be replayed.
+class Budget {
+ public:
+  static constexpr std::int64_t kStepsPerTurn = 8192;
+  static constexpr std::int64_t kStepsPerFetch = 4;
+  static constexpr std::int64_t kStepsPerWrite = 16;
+
+  bool spent() const { return left_ <= 0; }
+  std::int64_t left() const { return left_; }
+  void Spend(std::int64_t steps = 1) { left_ -= steps; }
+  void Set(std::int64_t steps) { left_ = steps; }
+
+ private:
+  std::int64_t left_ = kStepsPerTurn;
+};
+
+/// Whatever is compiled against a context refers to it, so the context must stay where it is and
+/// outlive the result.
+struct Context {
+  Store& store;
+  Catalog& catalog;
+  Writer& writer;
+  Budget& budget;
+  Random& random;
+
+  /// Compiled filters and expressions point into the request instead of copying from it.
+  std::shared_ptr<const std::string> request;
+  std::string_view database;
+  /// When the request arrived.
+  Time now;
+  bool allow_disk_use = true;
+
+  std::shared_ptr<const bson::Collator> collation;
+  Variables variables;
+  /// For values that are made while compiling. It is never reset.
+  bson::Arena constants;
+
+  std::int64_t keys_examined = 0;
+  std::int64_t documents_examined = 0;
+
+  const bson::Collator* collator() const { return collation.get(); }
+  bson::Value now_as_date() const {
+    return bson::Value::Date(
+        std::chrono::floor<std::chrono::milliseconds>(now).time_since_epoch().count());
+  }
+};
+
+}  // namespace gemel::document

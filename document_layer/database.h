@@ -1,0 +1,66 @@
+// The document database, with no socket and no protocol: a command goes in as BSON, and its reply
+// comes out as BSON. The wire protocol is one caller; a test or a program can be another.
+//
+// All calls come from one thread. Writes are visible at once and durable after Commit.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "document_layer/commands/message.h"
+#include "document_layer/error.h"
+#include "storage/engine.h"
+
+namespace gemel {
+class Random;
+}
+
+namespace gemel::document {
+
+struct State;
+
+/// A command under way. Destroying it abandons the command; what it has written stays written.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  /// Works for one turn. Returns true once the reply is whole, and must then not be called again.
+  /// Every failure becomes the reply.
+  virtual bool Advance() = 0;
+};
+
+class Database {
+ public:
+  /// Reads nothing until the first command.
+  Database(storage::Engine& engine, const Clock& clock, Random& random);
+  ~Database();
+
+  /// The reply is built at the end of `reply`, which must be left alone until it is whole. The
+  /// operation must not outlive the database.
+  std::unique_ptr<Operation> Start(Message message, std::string& reply);
+
+  /// Runs a command to its end without committing, and returns the bytes of its reply.
+  std::string Run(std::string_view database, bson::Document command);
+
+  bool HasUncommittedWrites() const { return engine_.HasUncommittedWrites(); }
+  /// If the engine fails, forgets what it knew of storage and rethrows.
+  void Commit();
+
+  /// Closes idle cursors and deletes expired documents. Call it about once a second.
+  void Tick();
+
+ private:
+  struct Expiry;
+
+  storage::Engine& engine_;
+  std::unique_ptr<State> state_;
+  std::unique_ptr<Expiry> expiry_;
+  Time last_expiry_;
+};
+
+/// Appends the whole reply to a command that failed.
+void AppendErrorReply(std::string& reply, const Error& error);
+
+}  // namespace gemel::document

@@ -1,0 +1,244 @@
+#include "document_layer/index/index.h"
+
+#include <algorithm>
+
+#include "document_layer/arguments.h"
+#include "document_layer/bson/builder.h"
+#include "document_layer/bson/text.h"
+#include "document_layer/error.h"
+#include "document_layer/query/collation.h"
+
+namespace gemel::document {
+namespace {
+
+using bson::Document;
+using bson::Type;
+using bson::Value;
+
+constexpr std::int32_t kIndexVersion = 2;
+constexpr std::size_t kMaxFields = 32;
+constexpr std::string_view kWildcard = "$**";
+
+constexpr std::string_view kFlags[] = {"unique", "sparse", "hidden", "background"};
+constexpr std::string_view kOtherOptions[] = {"expireAfterSeconds", "partialFilterExpression",
+                                              "wildcardProjection", "storageEngine"};
+/// Read on their own, or obsolete and dropped as MongoDB drops them.
+constexpr std::string_view kNotCopied[] = {"v", "key", "name", "collation", "ns", "dropDups"};
+constexpr std::string_view kUnsupportedOptions[] = {"weights",
+                                                    "default_language",
+                                                    "language_override",
+                                                    "textIndexVersion",
+                                                    "2dsphereIndexVersion",
+                                                    "bits",
+                                                    "min",
+                                                    "max",
+                                                    "prepareUnique",
+                                                    "clustered"};
+constexpr std::string_view kUnsupportedKinds[] = {"text", "2d", "2dsphere"};
+
+bool IsAmong(std::span<const std::string_view> names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+template <class... Values>
+void Require(bool holds, fmt::format_string<Values...> problem, Values&&... values) {
+  if (!holds) Fail(Code::kCannotCreateIndex, problem, std::forward<Values>(values)...);
+}
+
+void CheckIndexedPath(Path path) {
+  const std::vector<std::string_view> names = path.Split();
+  for (const std::string_view& name : names) {
+    const bool is_reference = &name != names.data() && IsReferenceField(name);
+    const bool is_wildcard = &name == &names.back() && name == kWildcard;
+    Require(!name.empty() && (!name.starts_with('$') || is_reference || is_wildcard),
+            "the path '{}' cannot be indexed", path.text());
+  }
+}
+
+/// The planner must be able to tell whether a query stays within the filter.
+void CheckPartialFilter(const Condition& filter) {
+  using enum Condition::Kind;
+  const bool is_type_test = filter.kind == kValue && filter.name == "$type";
+  Require(filter.kind == kAnd || filter.kind == kOr || is_type_test ||
+              (filter.kind >= kEqual && filter.kind <= kExists),
+          "a partial index can only use comparisons, $in, $exists: true, $type, $and and $or");
+  for (const Condition& child : filter.children) CheckPartialFilter(child);
+}
+
+bool SameOption(const Index& left, const Index& right, std::string_view name) {
+  return Equal(left.specification().Get(name), right.specification().Get(name));
+}
+
+}  // namespace
+
+Index::Index(Document specification) : specification_(specification.bytes()) {
+  Arguments options(this->specification(), "index");
+  name = options.Take("name").string();
+  key_pattern = options.TakeDocument("key");
+  unique = options.TakeFlag("unique") || name == "_id_";
+  sparse = options.TakeFlag("sparse");
+  hidden = options.TakeFlag("hidden");
+  if (const Value spelled = options.Take("collation"); !spelled.missing()) {
+    collation = ParseCollation(spelled.document());
+  }
+  ParseKeyPattern();
+  if (kind == Kind::kWildcard) ParseWildcard(options.Take("wildcardProjection", Type::kDocument));
+  if (const Value seconds = options.Take("expireAfterSeconds"); !seconds.missing()) {
+    Require(seconds.is_number() && !seconds.IsNan() && seconds.ToInt64() >= 0 &&
+                seconds.ToInt64() <= INT32_MAX,
+            "expireAfterSeconds must be a number from 0 to {}", INT32_MAX);
+    expire_after_seconds = seconds.ToInt64();
+  }
+  if (const Value filter = options.Take("partialFilterExpression", Type::kDocument);
+      !filter.missing()) {
+    partial_filter = ParsePlainFilter(filter.document(), collation.get());
+    CheckPartialFilter(*partial_filter);
+  }
+  CheckOptions();
+}
+
+void Index::ParseKeyPattern() {
+  Require(!key_pattern.empty(), "an index needs a field");
+  for (const auto& [path, direction, bytes] : key_pattern) {
+    if (direction.is_string() && IsAmong(kUnsupportedKinds, direction.string())) {
+      Unsupported(fmt::format("{} indexes", direction.string()));
+    }
+    CheckIndexedPath(Path(path));
+    if (path.ends_with(kWildcard)) kind = Kind::kWildcard;
+    if (direction.IsIdenticalTo("hashed") && kind != Kind::kWildcard) {
+      if (hashed_field) Fail(Location(31303), "an index can hash only one field");
+      hashed_field = paths.size();
+    } else {
+      Require(direction.is_number() && direction.IsTrue() && !direction.IsNan(),
+              "{} is neither a direction nor a kind of index", ToText(direction));
+    }
+    const bool descending = direction.is_number() && direction.ToDouble() < 0;
+    paths.emplace_back(path);
+    orders.push_back(descending ? storage::Order::kDescending : storage::Order::kAscending);
+    if (paths.size() > kMaxFields) Fail(Location(13103), "an index has over {} fields", kMaxFields);
+  }
+  arrays.resize(paths.size());
+}
+
+void Index::ParseWildcard(Value projection) {
+  if (paths.size() > 1) Unsupported("compound wildcard indexes");
+  std::string_view root = paths.front().text();
+  if (root != kWildcard) {
+    root.remove_suffix(kWildcard.size() + 1);
+    if (!projection.missing()) Fail(Code::kFailedToParse, "wildcardProjection needs the key '$**'");
+    wildcard_included_.emplace_back(root);
+  } else if (!projection.missing()) {
+    if (projection.document().empty()) Fail(Code::kFailedToParse, "wildcardProjection is empty");
+    for (const bson::Field& field : projection.document()) {
+      if (field.value.is_document()) Unsupported("nested documents in wildcardProjection");
+      if (field.name == "_id") continue;  // Its own index serves it.
+      (field.value.IsTrue() ? wildcard_included_ : wildcard_excluded_).emplace_back(field.name);
+    }
+    if (!wildcard_included_.empty() && !wildcard_excluded_.empty()) {
+      Fail(Location(31254), "wildcardProjection cannot both include and exclude fields");
+    }
+  }
+  wildcard_excluded_.emplace_back("_id");
+  paths.insert(paths.begin(), Path("$_path"));
+  orders.insert(orders.begin(), storage::Order::kAscending);
+  // Arrays are not tracked for each of the countless paths: any may have one.
+  arrays = {0, ~ArrayDepths{0}};
+}
+
+void Index::CheckOptions() const {
+  if (hashed_field && unique) Fail(Location(16764), "a hashed index cannot be unique");
+  Require(!sparse || !partial_filter, "an index cannot be both sparse and partial");
+  Require(kind != Kind::kWildcard || (!unique && !sparse && !expire_after_seconds),
+          "a wildcard index cannot be unique or sparse, or expire documents");
+  Require(!expire_after_seconds || paths.size() == 1, "only one field can expire documents");
+  if (kind != Kind::kWildcard && !specification().Get("wildcardProjection").missing()) {
+    Fail(Code::kBadValue, "only a wildcard index takes wildcardProjection");
+  }
+}
+
+bool Index::is_multikey() const {
+  return std::ranges::any_of(arrays, [](ArrayDepths depths) { return depths != 0; });
+}
+
+bool Index::Reaches(Path path) const {
+  const auto covers = [&](Path root) { return root.Covers(path); };
+  return (wildcard_included_.empty() || std::ranges::any_of(wildcard_included_, covers)) &&
+         std::ranges::none_of(wildcard_excluded_, covers);
+}
+
+void Index::CheckStillExists() const {
+  if (dropped) Fail(Code::kQueryPlanKilled, "the index {} was dropped", name);
+}
+
+std::string NormalizeIndex(Document request, const bson::Collator* collection_collator) {
+  const Value key = request.Get("key");
+  Value name = request.Get("name");
+  if (key.missing() || name.missing())
+    Fail(Code::kFailedToParse, "an index needs a key and a name");
+  if (!key.is_document() || !name.is_string()) {
+    Fail(Code::kTypeMismatch, "an index's key is a document, and its name a string");
+  }
+  Require(!name.string().empty() && name.string().find('\0') == std::string_view::npos,
+          "an index's name must not be empty or hold a zero byte");
+  const Value version = request.Get("v");
+  Require(version.missing() || Equal(version, 1) || Equal(version, kIndexVersion),
+          "there is no index version {}", ToText(version));
+  const bool is_id_index = key.document().CountFields() == 1 && Equal(key.document().Get("_id"), 1);
+  if (is_id_index) name = "_id_";
+  if (name.string() == "*" || (name.string() == "_id_" && !is_id_index)) {
+    Fail(Code::kBadValue, "the name '{}' is reserved", name.string());
+  }
+
+  std::string bytes;
+  bson::Builder normal(bytes);
+  normal.Add("v", kIndexVersion).Add("key", key).Add("name", name);
+  for (const bson::Field& option : request) {
+    if (IsAmong(kNotCopied, option.name) || (is_id_index && option.name == "background")) continue;
+    if (IsAmong(kUnsupportedOptions, option.name)) {
+      Unsupported(fmt::format("the index option '{}'", option.name));
+    }
+    const bool is_flag = IsAmong(kFlags, option.name);
+    if (is_id_index || (!is_flag && !IsAmong(kOtherOptions, option.name))) {
+      Fail(Code::kInvalidIndexSpecificationOption, "this index has no option '{}'", option.name);
+    }
+    if (option.name != "hidden" || option.value.IsTrue()) normal.Add(option);
+  }
+  std::shared_ptr<const bson::Collator> own;
+  const Value collation = Arguments(request, "index").Take("collation", Type::kDocument);
+  if (!collation.missing()) own = ParseCollation(collation.document());
+  if (const bson::Collator* collator = collation.missing() ? collection_collator : own.get()) {
+    normal.Add("collation", collator->specification());
+  }
+  normal.Finish();
+  return bytes;
+}
+
+std::shared_ptr<Index> MakeIdIndex(const bson::Collator* collection_collator) {
+  std::string bytes;
+  bson::Builder request(bytes);
+  request.OpenDocument("key").Add("_id", 1);
+  const std::string normal =
+      NormalizeIndex(request.Add("name", "_id_").Finish(), collection_collator);
+  return std::make_shared<Index>(Document(normal));
+}
+
+bool AlreadyProvides(const Index& existing, const Index& wanted) {
+  const bool same_entries = SameOption(existing, wanted, "key") &&
+                            SameOption(existing, wanted, "collation") &&
+                            SameOption(existing, wanted, "partialFilterExpression") &&
+                            SameOption(existing, wanted, "wildcardProjection") &&
+                            existing.unique == wanted.unique && existing.sparse == wanted.sparse;
+  const bool same_name = existing.name == wanted.name;
+  if (!same_entries && !same_name) return false;
+  if (!same_entries) {
+    Fail(Code::kIndexKeySpecsConflict, "a different index is named {}: {}", wanted.name,
+         ToText(existing.specification()));
+  }
+  if (!same_name || existing.expire_after_seconds != wanted.expire_after_seconds) {
+    Fail(Code::kIndexOptionsConflict, "the index exists with another name or other options: {}",
+         ToText(existing.specification()));
+  }
+  return true;
+}
+
+}  // namespace gemel::document

@@ -1,0 +1,86 @@
+// An index: what it was asked to be, and what has been learnt about it since.
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "document_layer/query/filter.h"
+#include "document_layer/query/key_tuples.h"
+#include "document_layer/store/layout.h"
+#include "storage/key_encoding.h"
+
+namespace gemel::document {
+
+/// Its views point into its own copy of the specification, so it stays where it was made.
+class Index {
+ public:
+  enum class Kind {
+    /// A key is the values at `paths`.
+    kOrdered,
+    /// A key is the path and the value of any field that `Reaches`; `paths` names those two parts.
+    kWildcard,
+  };
+
+  static constexpr RecordId kAllRecords = std::numeric_limits<RecordId>::max();
+
+  /// Takes a specification that NormalizeIndex has made, and fails if it is not a valid one.
+  explicit Index(bson::Document specification);
+  Index(const Index&) = delete;
+  Index& operator=(const Index&) = delete;
+
+  /// As listIndexes shows it.
+  bson::Document specification() const { return bson::Document(specification_); }
+
+  bool ready() const { return built_until == kAllRecords; }
+  bool is_multikey() const;
+  /// Whether a wildcard index holds the values at `path`.
+  bool Reaches(Path path) const;
+  void CheckStillExists() const;
+
+  std::string_view name;
+  bson::Document key_pattern;
+  Kind kind = Kind::kOrdered;
+  std::vector<Path> paths;
+  std::vector<storage::Order> orders;
+  /// The field whose hash is stored in place of its value.
+  std::optional<std::size_t> hashed_field;
+  bool unique = false;
+  bool sparse = false;
+  bool hidden = false;
+  std::optional<std::int64_t> expire_after_seconds;
+  std::shared_ptr<const bson::Collator> collation;
+  std::optional<Condition> partial_filter;
+
+  IndexId id = 0;
+  /// For each path, where any document has ever had an array. The planner must know: [0, 5] matches
+  /// {$gt: 1, $lt: 3} and has no key between 1 and 3.
+  std::vector<ArrayDepths> arrays;
+  bool has_unsaved_arrays = false;
+  /// Only the records before this one are indexed so far.
+  RecordId built_until = 0;
+  bool dropped = false;
+
+ private:
+  void ParseKeyPattern();
+  void ParseWildcard(bson::Value projection);
+  void CheckOptions() const;
+
+  std::string specification_;
+  std::vector<Path> wildcard_included_;  // Everything, if empty.
+  std::vector<Path> wildcard_excluded_;
+};
+
+/// Turns what a client asked for into the specification that is stored: it has a version, and a
+/// full collation, which is the collection's unless the request has its own.
+std::string NormalizeIndex(bson::Document request, const bson::Collator* collection_collator);
+
+std::shared_ptr<Index> MakeIdIndex(const bson::Collator* collection_collator);
+
+/// Whether `existing` is what `wanted` asks for. Fails if the two cannot both exist.
+bool AlreadyProvides(const Index& existing, const Index& wanted);
+
+}  // namespace gemel::document

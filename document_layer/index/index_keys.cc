@@ -1,0 +1,105 @@
+#include "document_layer/index/index_keys.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+
+#include "document_layer/bson/builder.h"
+#include "document_layer/bson/text.h"
+#include "document_layer/error.h"
+#include "document_layer/query/sort_order.h"
+
+namespace gemel::document {
+
+using bson::Value;
+
+Value HashOf(Value value, const bson::Collator* collator) {
+  constexpr int kSpareBits = 12;  // What is left fits a double, and so makes a short key.
+  std::string key;
+  AppendKeyPart(key, value, storage::Order::kAscending, collator);
+  return static_cast<std::int64_t>(XXH3_64bits(key.data(), key.size()) >> kSpareBits);
+}
+
+void IndexKeys::Collect(const Index& index, bson::Document document, RecordId record) {
+  if (index.partial_filter && !index.partial_filter->Matches(document)) return;
+  if (index.kind == Index::Kind::kWildcard) {
+    std::string path;
+    CollectWildcard(index, document, path, record);
+  } else {
+    CollectOrdered(index, document, record);
+  }
+  if (count_ <= 1) return;
+  const std::span used = std::span(entries_).first(count_);
+  std::ranges::sort(used, {}, &IndexEntry::key);
+  count_ -= std::ranges::unique(used, {}, &IndexEntry::key).size();
+}
+
+void IndexKeys::CollectOrdered(const Index& index, bson::Document document, RecordId record) {
+  if (!tuples_.Extract(document, index.paths)) {
+    Fail(Code::kCannotIndexParallelArrays, "cannot index parallel arrays in {}",
+         ToText(index.key_pattern));
+  }
+  arrays_ = tuples_.arrays();
+  if (index.hashed_field && std::ranges::any_of(arrays_, std::identity())) {
+    Fail(Location(16766), "the hashed index {} cannot hold arrays", index.name);
+  }
+  for (std::size_t tuple = 0; tuple < tuples_.size(); ++tuple) {
+    if (index.sparse && std::ranges::all_of(tuples_[tuple], &Value::missing)) continue;
+    Add(index, tuples_[tuple], record).tuple = tuple;
+  }
+}
+
+/// Positions are no part of a path, and an array directly inside another is not opened: no filter
+/// on a path of names alone looks there.
+void IndexKeys::CollectWildcard(const Index& index, Value container, std::string& path,
+                                RecordId record) {
+  const std::size_t parent_size = path.size();
+  for (const bson::Field& field : container.document()) {
+    if (container.is_document()) path.append(field.name).push_back('.');
+    const Path whole(std::string_view(path).substr(0, path.size() - 1));
+    if (field.value.is_document() || (field.value.is_array() && container.is_document())) {
+      CollectWildcard(index, field.value, path, record);
+    } else if (index.Reaches(whole)) {
+      Add(index, std::array<Value, 2>{Value(bson::Type::kCode, whole.text()), field.value}, record);
+    }
+    path.resize(parent_size);
+  }
+}
+
+IndexEntry& IndexKeys::Add(const Index& index, std::span<const Value> values, RecordId record) {
+  if (count_ == entries_.size()) entries_.emplace_back();
+  IndexEntry& entry = entries_[count_++];
+  entry.key = IndexPrefix(index.id);
+  entry.value.clear();
+  AppendBig(entry.value, record);
+  const bson::Collator* collator = index.collation.get();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const bool hashed = index.hashed_field == i;
+    AppendKeyPart(entry.key, hashed ? HashOf(values[i], collator) : values[i], index.orders[i],
+                  collator);
+    const bool is_whole_field = i < arrays_.size() && arrays_[i] == 0 && !hashed;
+    const bool recoverable = is_whole_field && KeyIsLossless(values[i], collator);
+    entry.value.push_back(static_cast<char>(recoverable ? values[i].type() : bson::Type::kMissing));
+  }
+  if (!index.unique) AppendBig(entry.key, record);
+  return entry;
+}
+
+const IndexEntry* IndexKeys::Find(std::string_view key) const {
+  const auto found = std::ranges::lower_bound(entries(), key, {}, &IndexEntry::key);
+  return found != entries().end() && found->key == key ? &*found : nullptr;
+}
+
+std::string IndexKeys::Describe(const Index& index, const IndexEntry& entry) const {
+  std::string bytes;
+  bson::Builder fields(bytes);
+  for (std::size_t i = 0; i < index.paths.size(); ++i) {
+    const Value value = tuples_[entry.tuple][i];
+    fields.Add(index.paths[i].text(), value.missing() ? Value::Null() : value);
+  }
+  fields.Finish();
+  return bytes;
+}
+
+}  // namespace gemel::document

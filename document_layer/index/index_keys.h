@@ -1,0 +1,68 @@
+// The entries that one document has in one index.
+//
+//   key     'i'  index id  a key (bson/compare.h) for each field  record id, unless unique
+//   value   record id  a BSON type for each field
+//
+// A unique index leaves the record out of the key, so one look-up finds a duplicate. The types let
+// a covered query turn a key back into the very value, 1 or 1.0; a zero says that it cannot.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "document_layer/index/index.h"
+
+namespace gemel::document {
+
+struct IndexEntry {
+  std::string key;
+  std::string value;
+  std::size_t tuple = 0;
+};
+
+inline RecordId RecordOfEntry(std::string_view value) { return LoadBig<RecordId>(value.data()); }
+
+inline bson::Type TypeInEntry(std::string_view value, std::size_t field) {
+  return static_cast<bson::Type>(value[sizeof(RecordId) + field]);
+}
+
+/// What a hashed field stores. Values that compare equal have the same hash.
+bson::Value HashOf(bson::Value value, const bson::Collator* collator);
+
+/// One object serves many documents, so that it soon stops allocating.
+class IndexKeys {
+ public:
+  void Clear() {
+    count_ = 0;
+    arrays_ = {};
+  }
+
+  /// Follows Clear. Fails if the index cannot hold the document.
+  void Collect(const Index& index, bson::Document document, RecordId record);
+
+  /// Sorted by key, and no key twice.
+  std::span<const IndexEntry> entries() const { return std::span(entries_).first(count_); }
+  const IndexEntry* Find(std::string_view key) const;
+
+  /// Where the document has arrays on the index's paths.
+  std::span<const ArrayDepths> arrays() const { return arrays_; }
+
+  /// The values behind an entry of an ordered index, as a document with the index's paths for
+  /// names.
+  std::string Describe(const Index& index, const IndexEntry& entry) const;
+
+ private:
+  void CollectOrdered(const Index& index, bson::Document document, RecordId record);
+  void CollectWildcard(const Index& index, bson::Value container, std::string& path,
+                       RecordId record);
+  IndexEntry& Add(const Index& index, std::span<const bson::Value> values, RecordId record);
+
+  KeyTuples tuples_;
+  std::span<const ArrayDepths> arrays_;
+  std::vector<IndexEntry> entries_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace gemel::document

@@ -1,0 +1,40 @@
+// What one index can do for one filter and sort.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "document_layer/index/index.h"
+#include "document_layer/index/intervals.h"
+#include "document_layer/query/sort_order.h"
+#include "document_layer/store/store.h"
+
+namespace gemel::document {
+
+struct Context;
+
+struct IndexAccess {
+  std::shared_ptr<Index> index;
+  /// For each of the index's fields.
+  std::vector<Intervals> bounds;
+  Direction direction = Direction::kForward;
+  /// The filter bounds the first field, so that the scan can pass over some of the index.
+  bool narrows = false;
+  /// Every document within the bounds matches.
+  bool exact = false;
+  /// The keys come in the order of the sort.
+  bool sorts = false;
+  /// The index may lack a matching document, so it must be used only if it is hinted at.
+  bool may_miss = false;
+
+  /// How many leading fields are held to one value.
+  std::size_t CountFixedFields() const;
+  /// Keys that are all equal lie in the order of their records.
+  bool is_in_record_order() const { return CountFixedFields() == bounds.size(); }
+};
+
+IndexAccess AccessThrough(const std::shared_ptr<Index>& index, const Condition& filter,
+                          const SortOrder& sort, Context& context);
+
+}  // namespace gemel::document

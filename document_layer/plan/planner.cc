@@ -1,0 +1,200 @@
+#include "document_layer/plan/planner.h"
+
+#include <algorithm>
+
+#include "document_layer/bson/text.h"
+#include "document_layer/context.h"
+#include "document_layer/error.h"
+#include "document_layer/plan/scans.h"
+#include "document_layer/plan/stages.h"
+#include "document_layer/plan/trial.h"
+#include "document_layer/query/collation.h"
+#include "document_layer/store/catalog.h"
+
+namespace gemel::document {
+namespace {
+
+using bson::Value;
+using Kind = Condition::Kind;
+
+/// One way to reach the documents: through one index, or several together.
+struct Route {
+  enum class Join : bool { kUnion, kIntersection };
+
+  std::vector<IndexAccess> accesses;
+  Join join = Join::kUnion;
+};
+
+/// How many rows the query can use, counting those that it skips.
+std::optional<std::int64_t> RowsWanted(const Query& query) {
+  if (!query.limit || *query.limit > INT64_MAX - query.skip) return std::nullopt;
+  return *query.limit + query.skip;
+}
+
+bool IsUsable(const Index& index) { return index.ready() && !index.hidden; }
+
+bool IsIdLookup(const Source& source) {
+  const Condition& filter = source.query->filter;
+  return filter.kind == Kind::kEqual && filter.path.text() == "_id" &&
+         SameCollation(filter.collator, source.collection->collation.get());
+}
+
+/// Whether `holds` is true of each path that the filter reads.
+template <class Predicate>
+bool ReadsOnly(const Condition& filter, const Predicate& holds) {
+  if (!filter.is_logical()) return filter.has_path() && holds(filter.path);
+  return std::ranges::all_of(filter.children,
+                             [&](const Condition& child) { return ReadsOnly(child, holds); });
+}
+
+bool Covers(const IndexAccess& access, const Query& query) {
+  const Index& index = *access.index;
+  if (!query.needed_fields || index.is_multikey() || index.hashed_field) return false;
+  const auto is_held = [&](Path path) {
+    return !path.has_tail() && std::ranges::find(index.paths, path) != index.paths.end();
+  };
+  return std::ranges::all_of(*query.needed_fields, is_held,
+                             [](std::string_view name) { return Path(name); }) &&
+         (access.sorts || std::ranges::all_of(query.sort.paths(), is_held)) &&
+         ReadsOnly(query.filter, is_held);
+}
+
+StagePtr Sorted(StagePtr rows, const Source& source) {
+  const Query& query = *source.query;
+  if (query.sort.empty()) return rows;
+  return MakeSort(std::move(rows), query.sort, RowsWanted(query), source.context);
+}
+
+StagePtr Build(IndexAccess access, const Source& source) {
+  const bool sorts = access.sorts;
+  const bool exact = access.exact;
+  StagePtr rows = Covers(access, *source.query)
+                      ? MakeCoveredScan(source, std::move(access))
+                      : MakeFetch(MakeIndexScan(source, std::move(access)), source, exact);
+  return sorts ? std::move(rows) : Sorted(std::move(rows), source);
+}
+
+StagePtr Build(Route route, const Source& source) {
+  if (route.accesses.size() == 1) return Build(std::move(route.accesses[0]), source);
+  std::vector<StagePtr> scans;
+  for (IndexAccess& access : route.accesses) {
+    access.direction = Direction::kForward;
+    scans.push_back(MakeIndexScan(source, std::move(access)));
+  }
+  StagePtr records = route.join == Route::Join::kUnion
+                         ? MakeUnion(std::move(scans))
+                         : MakeIntersection(std::move(scans[0]), std::move(scans[1]));
+  return Sorted(MakeFetch(std::move(records), source, false), source);
+}
+
+/// The indexes that help, the likeliest first.
+std::vector<IndexAccess> HelpfulAccesses(const Condition& filter, const SortOrder& sort,
+                                         const Source& source) {
+  std::vector<IndexAccess> accesses;
+  for (const auto& index : source.collection->indexes) {
+    if (!IsUsable(*index)) continue;
+    // Most indexes have nothing to do with a given query, and a simple filter shows that at once.
+    const bool unrelated = index->kind == Index::Kind::kOrdered && filter.has_path() &&
+                           !filter.path.Covers(index->paths[0]) &&
+                           (sort.empty() || sort.paths()[0] != index->paths[0]);
+    if (unrelated) continue;
+    IndexAccess access = AccessThrough(index, filter, sort, source.context);
+    if (!access.may_miss && (access.narrows || access.sorts)) accesses.push_back(std::move(access));
+  }
+  if (accesses.size() <= 1) return accesses;
+  std::ranges::stable_sort(accesses, std::greater(), [](const IndexAccess& access) {
+    return std::tuple(access.exact, access.sorts, access.CountFixedFields());
+  });
+  return accesses;
+}
+
+/// An index for each branch of an $or, if each has one.
+std::optional<Route> UnionFor(const Condition& alternatives, const Source& source) {
+  Route route;
+  for (const Condition& branch : alternatives.children) {
+    std::vector<IndexAccess> accesses = HelpfulAccesses(branch, {}, source);
+    if (accesses.empty()) return std::nullopt;
+    route.accesses.push_back(std::move(accesses.front()));
+  }
+  return route;
+}
+
+std::optional<Route> IntersectionOf(const std::vector<IndexAccess>& accesses) {
+  Route route{.join = Route::Join::kIntersection};
+  for (const IndexAccess& access : accesses) {
+    if (access.exact) break;
+    if (!access.is_in_record_order()) continue;
+    route.accesses.push_back(access);
+    if (route.accesses.size() == 2) return route;
+  }
+  return std::nullopt;
+}
+
+StagePtr PlanFreely(const Source& source) {
+  const Query& query = *source.query;
+  if (query.sort.empty() && IsIdLookup(source)) return MakeIdLookup(source, query.filter.operand);
+  std::vector<IndexAccess> accesses = HelpfulAccesses(query.filter, query.sort, source);
+  std::vector<Route> routes;
+  if (auto both = IntersectionOf(accesses)) routes.push_back(std::move(*both));
+  ForEachConjunct(query.filter, [&](const Condition& part) {
+    if (part.kind != Kind::kOr) return;
+    if (auto any = UnionFor(part, source)) routes.push_back(std::move(*any));
+  });
+  if (accesses.size() == 1 && routes.empty()) return Build(std::move(accesses[0]), source);
+  for (auto access = accesses.rbegin(); access != accesses.rend(); ++access) {
+    routes.insert(routes.begin(), {{std::move(*access)}});
+  }
+  if (routes.empty()) return Sorted(MakeCollectionScan(source, Direction::kForward), source);
+  if (routes.size() == 1) return Build(std::move(routes[0]), source);
+
+  std::vector<Candidate> candidates;
+  for (Route& route : routes) {
+    Candidate& candidate = candidates.emplace_back();
+    for (const IndexAccess& access : route.accesses) candidate.indexes.push_back(access.index->id);
+    candidate.build = [route = std::move(route), source] { return Build(route, source); };
+  }
+  return MakeTrial(source, std::move(candidates), RowsWanted(query));
+}
+
+StagePtr PlanHinted(const Source& source) {
+  const Query& query = *source.query;
+  const Value hint = query.hint;
+  if (hint.is_document() && hint.document().First().name == "$natural") {
+    const std::int64_t sign = hint.document().First().value.ExactInteger().value_or(0);
+    if (sign != 1 && sign != -1) Fail(Code::kBadValue, "$natural takes 1 or -1");
+    const Direction direction = sign == 1 ? Direction::kForward : Direction::kBackward;
+    return Sorted(MakeCollectionScan(source, direction), source);
+  }
+  std::shared_ptr<Index> hinted;
+  for (const auto& index : source.collection->indexes) {
+    if (!IsUsable(*index) || (!Equal(hint, index->name) && !Equal(hint, index->key_pattern)))
+      continue;
+    if (hinted != nullptr) Fail(Code::kIndexNotFound, "the hint {} fits two indexes", ToText(hint));
+    hinted = index;
+  }
+  if (hinted == nullptr) Fail(Code::kBadValue, "the hint {} names no index", ToText(hint));
+  IndexAccess access = AccessThrough(hinted, query.filter, query.sort, source.context);
+  if (hinted->kind == Index::Kind::kWildcard && !access.narrows) {
+    Fail(Code::kNoQueryExecutionPlans, "the index {} cannot serve this query", hinted->name);
+  }
+  return Build(std::move(access), source);
+}
+
+}  // namespace
+
+StagePtr PlanQuery(const std::shared_ptr<const Query>& query,
+                   const std::shared_ptr<Collection>& collection, Context& context) {
+  const Value hint = query->hint;
+  if (!hint.missing() && !hint.is_string() && !hint.is_document()) {
+    Fail(Code::kFailedToParse, "a hint is the name or the key pattern of an index");
+  }
+  if (collection == nullptr) return MakeEmpty();
+  const Source source{query, collection, context};
+  const bool hinted = hint.is_string() || (hint.is_document() && !hint.document().empty());
+  StagePtr rows = hinted ? PlanHinted(source) : PlanFreely(source);
+  if (query->skip > 0) rows = MakeSkip(std::move(rows), query->skip);
+  if (query->limit) rows = MakeLimit(std::move(rows), *query->limit);
+  return rows;
+}
+
+}  // namespace gemel::document

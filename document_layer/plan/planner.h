@@ -1,0 +1,46 @@
+// Decides how to find the documents of a query.
+//
+// Each index that can narrow the filter or supply the order is a candidate, and so are a union of
+// indexes for an $or and an intersection of two. With none the collection is scanned. With several
+// there are no statistics to consult: as in MongoDB, they race for a moment, and the winner is
+// cached.
+//
+// An index only ever proposes documents. The filter is tried on each one that is fetched, so a
+// loose bound costs time and never changes an answer.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "document_layer/plan/stage.h"
+#include "document_layer/query/filter.h"
+#include "document_layer/query/projection.h"
+#include "document_layer/query/sort_order.h"
+
+namespace gemel::document {
+
+struct Collection;
+struct Context;
+
+struct Query {
+  /// Compiles the filter, with the context's collation.
+  Query(bson::Document written_filter, Context& context)
+      : written_filter(written_filter), filter(ParseFilter(written_filter, context)) {}
+
+  bson::Document written_filter;
+  Condition filter;
+  SortOrder sort;
+  std::int64_t skip = 0;
+  std::optional<std::int64_t> limit;
+  /// An index's name or key pattern, or {$natural: 1 or -1}.
+  bson::Value hint;
+  /// If an index holds all that is read of the rows, they are made from its keys alone.
+  NeededFields needed_fields;
+};
+
+/// A null collection has no documents. The stages keep the query alive.
+StagePtr PlanQuery(const std::shared_ptr<const Query>& query,
+                   const std::shared_ptr<Collection>& collection, Context& context);
+
+}  // namespace gemel::document

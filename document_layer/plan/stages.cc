@@ -1,0 +1,180 @@
+#include "document_layer/plan/stages.h"
+
+#include "document_layer/context.h"
+#include "document_layer/plan/sorter.h"
+
+namespace gemel::document {
+namespace {
+
+class Empty final : public Stage {
+ public:
+  Empty() : Stage("EOF") {}
+
+ private:
+  Pull Produce(Row& /*row*/) override { return Pull::kEnd; }
+};
+
+class List final : public Stage {
+ public:
+  List(std::vector<std::string> documents, Budget& budget)
+      : Stage("QUEUED_DATA"), documents_(std::move(documents)), budget_(budget) {}
+
+ private:
+  Pull Produce(Row& row) override {
+    if (returned() == std::ssize(documents_)) return Pull::kEnd;
+    if (budget_.spent()) return Pull::kYield;
+    budget_.Spend();
+    row = {bson::Document(documents_[returned()])};
+    return Pull::kRow;
+  }
+
+  std::vector<std::string> documents_;
+  Budget& budget_;
+};
+
+class Filter final : public Stage {
+ public:
+  Filter(StagePtr input, Condition filter)
+      : Stage("MATCH", std::move(input)), filter_(std::move(filter)) {}
+
+ private:
+  Pull Produce(Row& row) override {
+    for (;;) {
+      const Pull pull = input().Next(row);
+      if (pull != Pull::kRow || filter_.Matches(row.document)) return pull;
+    }
+  }
+
+  Condition filter_;
+};
+
+class Skip final : public Stage {
+ public:
+  Skip(StagePtr input, std::int64_t count) : Stage("SKIP", std::move(input)), count_(count) {}
+
+ private:
+  Pull Produce(Row& row) override {
+    for (;;) {
+      const Pull pull = input().Next(row);
+      if (pull != Pull::kRow || input().returned() > count_) return pull;
+    }
+  }
+
+  void Describe(bson::Builder& out, bool /*with_counts*/) const override {
+    out.Add("skipAmount", bson::Value::Integer(count_));
+  }
+
+  std::int64_t count_;
+};
+
+class Limit final : public Stage {
+ public:
+  Limit(StagePtr input, std::int64_t count) : Stage("LIMIT", std::move(input)), count_(count) {}
+
+ private:
+  Pull Produce(Row& row) override { return returned() < count_ ? input().Next(row) : Pull::kEnd; }
+
+  void Describe(bson::Builder& out, bool /*with_counts*/) const override {
+    out.Add("limitAmount", bson::Value::Integer(count_));
+  }
+
+  std::int64_t count_;
+};
+
+class Transformer final : public Stage {
+ public:
+  Transformer(StagePtr input, std::string_view name, Transform transform)
+      : Stage(name, std::move(input)), transform_(std::move(transform)) {}
+
+ private:
+  Pull Produce(Row& row) override {
+    const Pull pull = input().Next(row);
+    if (pull == Pull::kRow) row.document = transform_(row.document);
+    return pull;
+  }
+
+  Transform transform_;
+};
+
+class Sort final : public Stage {
+ public:
+  Sort(StagePtr input, SortOrder order, std::optional<std::int64_t> limit, Context& context)
+      : Stage("SORT", std::move(input)),
+        order_(std::move(order)),
+        limit_(limit),
+        sorter_(limit, context.allow_disk_use),
+        budget_(context.budget) {}
+
+ private:
+  Pull Produce(Row& row) override {
+    while (!input_ended_) {
+      const Pull pull = input().Next(row);
+      if (pull == Pull::kYield) return pull;
+      input_ended_ = pull == Pull::kEnd;
+      if (!input_ended_) sorter_.Add(order_.KeyOf(row.document), row.document.bytes(), row.record);
+    }
+    if (budget_.spent()) return Pull::kYield;
+    budget_.Spend();
+    const std::optional<Sorter::Item> item = sorter_.Next();
+    if (!item) return Pull::kEnd;
+    row = {bson::Document(item->payload), item->tag};
+    return Pull::kRow;
+  }
+
+  void Describe(bson::Builder& out, bool with_counts) const override {
+    out.Add("sortPattern", order_.specification())
+        .Add("memLimit", bson::Value::Integer(Sorter::kMemoryLimit));
+    if (limit_) out.Add("limitAmount", bson::Value::Integer(*limit_));
+    if (with_counts) out.Add("usedDisk", sorter_.used_disk());
+  }
+
+  SortOrder order_;
+  std::optional<std::int64_t> limit_;
+  Sorter sorter_;
+  Budget& budget_;
+  bool input_ended_ = false;
+};
+
+}  // namespace
+
+void Stage::Explain(bson::Builder& out, bool with_counts) const {
+  out.Add("stage", name_);
+  if (with_counts) out.Add("nReturned", bson::Value::Integer(returned_));
+  Describe(out, with_counts);
+  if (input_ == nullptr) return;
+  bson::Builder before = out.OpenDocument("inputStage");
+  input_->Explain(before, with_counts);
+}
+
+Transform ToTransform(Projection projection) {
+  return std::bind_front(&Projection::Apply, std::make_shared<Projection>(std::move(projection)));
+}
+
+StagePtr MakeEmpty() { return std::make_unique<Empty>(); }
+
+StagePtr MakeList(std::vector<std::string> documents, Context& context) {
+  return std::make_unique<List>(std::move(documents), context.budget);
+}
+
+StagePtr MakeFilter(StagePtr input, Condition filter) {
+  return std::make_unique<Filter>(std::move(input), std::move(filter));
+}
+
+StagePtr MakeSkip(StagePtr input, std::int64_t count) {
+  return std::make_unique<Skip>(std::move(input), count);
+}
+
+StagePtr MakeLimit(StagePtr input, std::int64_t count) {
+  return std::make_unique<Limit>(std::move(input), count);
+}
+
+StagePtr MakeTransform(StagePtr input, std::string_view name, Transform transform) {
+  return std::make_unique<Transformer>(std::move(input), name, std::move(transform));
+}
+
+StagePtr MakeSort(StagePtr input, SortOrder order, std::optional<std::int64_t> limit,
+                  Context& context) {
+  return std::make_unique<Sort>(std::move(input), std::move(order), limit, context);
+}
+
+}  // namespace gemel::document

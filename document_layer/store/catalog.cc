@@ -1,0 +1,316 @@
+#include "document_layer/store/catalog.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/random.h"
+#include "document_layer/bson/builder.h"
+#include "document_layer/error.h"
+#include "document_layer/query/collation.h"
+
+namespace gemel::document {
+namespace {
+
+using bson::Document;
+using bson::Value;
+using storage::kDefaultSpace;
+using storage::KeyRange;
+
+constexpr std::size_t kMaxDatabaseNameSize = 63;
+constexpr std::size_t kMaxFullNameSize = 255;
+
+std::shared_ptr<Collection> MakeCollection(std::string_view database, std::string_view name,
+                                           Document options) {
+  auto collection = std::make_shared<Collection>();
+  collection->database = database;
+  collection->name = name;
+  collection->options = options.bytes();
+  if (const Value collation = options.Get("collation"); !collation.missing()) {
+    collection->collation = ParseCollation(collation.document());
+  }
+  if (const Value engine = options.Get("storageEngine"); !engine.missing()) {
+    collection->compressor = ChooseCompressor(engine.document());
+  }
+  return collection;
+}
+
+std::string Encode(const Collection& collection) {
+  std::string bytes;
+  bson::Arena arena;
+  bson::Builder entry(bytes);
+  entry.Add("id", std::int64_t{collection.id})
+      .Add("uuid", arena.MakeBinary({bson::Binary::kUuid, collection.uuid}))
+      .Add("options", Document(collection.options));
+  bson::Builder indexes = entry.OpenArray("indexes");
+  for (const auto& index : collection.indexes) {
+    bson::Builder fields = indexes.PushDocument();
+    fields.Add("id", std::int64_t{index->id})
+        .Add("specification", index->specification())
+        .Add("ready", index->ready());
+    bson::Builder arrays = fields.OpenArray("arrays");
+    for (const ArrayDepths depths : index->arrays) arrays.Push(static_cast<std::int64_t>(depths));
+  }
+  indexes.Finish();
+  entry.Finish();
+  return bytes;
+}
+
+std::shared_ptr<Collection> Decode(std::string_view key, Document entry) {
+  key.remove_prefix(kCatalogPrefix.size());
+  const std::size_t split = key.find('\0');
+  auto collection =
+      MakeCollection(key.substr(0, split), key.substr(split + 1), entry.Get("options").document());
+  collection->id = entry.Get("id").integer();
+  collection->uuid = entry.Get("uuid").binary().data;
+  for (const Value stored : entry.Get("indexes").elements()) {
+    const Document fields = stored.document();
+    auto index = std::make_shared<Index>(fields.Get("specification").document());
+    index->id = fields.Get("id").integer();
+    if (fields.Get("ready").boolean()) index->built_until = Index::kAllRecords;
+    index->arrays.clear();
+    for (const Value depths : fields.Get("arrays").elements()) {
+      index->arrays.push_back(depths.integer());
+    }
+    collection->indexes.push_back(std::move(index));
+  }
+  return collection;
+}
+
+void EraseCollection(const Collection& collection, storage::WriteBatch& batch) {
+  batch.Erase(kDefaultSpace, CatalogKey(collection.database, collection.name));
+  batch.EraseRange(kDefaultSpace, KeyRange::WithPrefix(RecordPrefix(collection.id)));
+  for (const auto& index : collection.indexes) {
+    batch.EraseRange(kDefaultSpace, KeyRange::WithPrefix(IndexPrefix(index->id)));
+  }
+}
+
+bool EqualButForCase(std::string_view left, std::string_view right) {
+  const auto lower = [](unsigned char character) { return std::tolower(character); };
+  return left != right && std::ranges::equal(left, right, {}, lower, lower);
+}
+
+}  // namespace
+
+std::shared_ptr<Index> Collection::FindIndex(std::string_view index_name) const {
+  for (const auto& index : indexes) {
+    if (index->name == index_name) return index;
+  }
+  return nullptr;
+}
+
+void Collection::FailAsDropped() const {
+  Fail(Code::kQueryPlanKilled, "the collection {} was dropped or renamed", full_name());
+}
+
+void CheckDatabaseName(std::string_view database) {
+  const auto is_forbidden = [](char character) {
+    return character == '\0' || character == '/' || character == '\\' || character == '.' ||
+           character == ' ' || character == '"';
+  };
+  if (database.empty() || database.size() > kMaxDatabaseNameSize ||
+      std::ranges::any_of(database, is_forbidden)) {
+    Fail(Code::kInvalidNamespace, "'{}' is not a valid name for a database", database);
+  }
+}
+
+void CheckCollectionName(std::string_view name) {
+  if (name.empty() || name.starts_with('.') || name.find('\0') != std::string_view::npos) {
+    Fail(Code::kInvalidNamespace, "'{}' is not a valid name for a collection", name);
+  }
+}
+
+std::string NewUuid(Random& random) {
+  std::string uuid = random.Bytes(16);
+  uuid[6] = static_cast<char>((uuid[6] & 0x0f) | 0x40);  // Version 4,
+  uuid[8] = static_cast<char>((uuid[8] & 0x3f) | 0x80);  // of RFC 4122.
+  return uuid;
+}
+
+FullName ParseFullName(std::string_view text) {
+  const Path path(text);
+  const FullName name{path.head(), path.has_tail() ? path.tail().text() : ""};
+  CheckDatabaseName(name.database);
+  CheckCollectionName(name.collection);
+  return name;
+}
+
+void Catalog::Forget() {
+  if (!databases_) return;
+  for (const auto& [database, collections] : *databases_) {
+    for (const auto& [name, collection] : collections) collection->dropped = true;
+  }
+  databases_.reset();
+}
+
+Catalog::Databases& Catalog::databases() {
+  if (!databases_) Load();
+  return *databases_;
+}
+
+void Catalog::Load() {
+  if (const auto stored = store_.Get(kNextIdKey)) {
+    next_id_ = std::max(next_id_, LoadBig<std::uint32_t>(stored->data()));
+  }
+  Databases loaded;
+  std::vector<std::pair<std::shared_ptr<Collection>, std::shared_ptr<Index>>> half_built;
+  for (Scan scan(store_, KeyRange::WithPrefix(kCatalogPrefix)); scan.Next();) {
+    const auto collection = Decode(scan.key(), Document(scan.value()));
+    loaded[collection->database][collection->name] = collection;
+    for (const auto& index : collection->indexes) {
+      if (!index->ready()) half_built.emplace_back(collection, index);
+    }
+  }
+  databases_ = std::move(loaded);
+  // Whoever was building these was never told that they exist.
+  for (const auto& [collection, index] : half_built) DropIndex(*collection, *index);
+}
+
+std::shared_ptr<Collection> Catalog::Find(std::string_view database, std::string_view name) {
+  const auto collections = databases().find(database);
+  if (collections == databases().end()) return nullptr;
+  const auto found = collections->second.find(name);
+  return found == collections->second.end() ? nullptr : found->second;
+}
+
+std::shared_ptr<Collection> Catalog::FindOrCreate(std::string_view database,
+                                                  std::string_view name) {
+  std::shared_ptr<Collection> found = Find(database, name);
+  return found != nullptr ? found : Create(database, name, Document());
+}
+
+std::vector<std::string> Catalog::DatabaseNames() {
+  std::vector<std::string> names;
+  for (const auto& [name, collections] : databases()) names.push_back(name);
+  return names;
+}
+
+std::vector<std::shared_ptr<Collection>> Catalog::CollectionsOf(std::string_view database) {
+  std::vector<std::shared_ptr<Collection>> found;
+  if (const auto collections = databases().find(database); collections != databases().end()) {
+    for (const auto& [name, collection] : collections->second) found.push_back(collection);
+  }
+  return found;
+}
+
+void Catalog::CheckNewName(std::string_view database, std::string_view name) {
+  CheckDatabaseName(database);
+  CheckCollectionName(name);
+  const bool reserved = name.starts_with("system.") && name != "system.js";
+  if (reserved || name.find('$') != std::string_view::npos ||
+      database.find('$') != std::string_view::npos ||
+      database.size() + 1 + name.size() > kMaxFullNameSize) {
+    Fail(Code::kInvalidNamespace, "a collection cannot be named {}.{}", database, name);
+  }
+  if (databases().contains(database)) return;
+  for (const auto& [other, collections] : databases()) {
+    if (EqualButForCase(other, database)) {
+      Fail(Code::kDatabaseDifferCase, "the database {} differs from {} only in case", database,
+           other);
+    }
+  }
+}
+
+std::shared_ptr<Collection> Catalog::Create(std::string_view database, std::string_view name,
+                                            Document options) {
+  CheckNewName(database, name);
+  auto collection = MakeCollection(database, name, options);
+  collection->id = next_id_++;
+  collection->uuid = NewUuid(random_);
+  collection->last_record = 0;
+  collection->document_count = 0;
+  const auto id_index = MakeIdIndex(collection->collation.get());
+  id_index->built_until = Index::kAllRecords;
+  AddIndex(*collection, id_index);
+  return databases()[collection->database][collection->name] = collection;
+}
+
+void Catalog::Drop(Collection& collection) {
+  storage::WriteBatch batch;
+  EraseCollection(collection, batch);
+  Write(batch);
+  Unlist(collection);
+}
+
+void Catalog::Rename(Collection& collection, std::string_view database, std::string_view name) {
+  CheckNewName(database, name);
+  storage::WriteBatch batch;
+  const std::shared_ptr<Collection> replaced = Find(database, name);
+  if (replaced != nullptr) EraseCollection(*replaced, batch);
+  batch.Erase(kDefaultSpace, CatalogKey(collection.database, collection.name));
+  const auto renamed = std::make_shared<Collection>(collection);
+  renamed->database = database;
+  renamed->name = name;
+  Save(*renamed, std::move(batch));
+  if (replaced != nullptr) Unlist(*replaced);
+  Unlist(collection);
+  databases()[renamed->database][renamed->name] = renamed;
+}
+
+void Catalog::Unlist(Collection& collection) {
+  collection.dropped = true;
+  const auto collections = databases().find(collection.database);
+  collections->second.erase(collections->second.find(collection.name));
+  if (collections->second.empty()) databases().erase(collections);
+}
+
+void Catalog::AddIndex(Collection& collection, const std::shared_ptr<Index>& index) {
+  index->id = next_id_++;
+  collection.indexes.push_back(index);
+  std::string next_id;
+  AppendBig(next_id, next_id_);
+  storage::WriteBatch batch;
+  batch.Put(kDefaultSpace, kNextIdKey, next_id);
+  Save(collection, std::move(batch));
+}
+
+void Catalog::DropIndex(Collection& collection, Index& index) {
+  storage::WriteBatch batch;
+  batch.EraseRange(kDefaultSpace, KeyRange::WithPrefix(IndexPrefix(index.id)));
+  index.dropped = true;
+  std::erase_if(collection.indexes, [](const auto& listed) { return listed->dropped; });
+  Save(collection, std::move(batch));
+}
+
+void Catalog::RespecifyIndex(Collection& collection, Index& index, Document specification) {
+  const auto changed = std::make_shared<Index>(specification);
+  changed->id = index.id;
+  changed->arrays = index.arrays;
+  changed->built_until = index.built_until;
+  index.dropped = true;
+  std::ranges::replace_if(collection.indexes, &Index::dropped, changed);
+  Save(collection);
+}
+
+void Catalog::Save(Collection& collection, storage::WriteBatch batch) {
+  collection.plans.Clear();
+  batch.Put(kDefaultSpace, CatalogKey(collection.database, collection.name), Encode(collection));
+  Write(batch);
+}
+
+void Catalog::Write(const storage::WriteBatch& batch) {
+  try {
+    store_.Write(batch);
+  } catch (const storage::StorageError&) {
+    Forget();  // Memory may be ahead of storage.
+    throw;
+  }
+}
+
+std::int64_t Catalog::MeasureRecords(const Collection& collection) {
+  std::int64_t size = 0;
+  Scan records(store_, KeyRange::WithPrefix(RecordPrefix(collection.id)));
+  while (records.Next()) size += std::ssize(records.value());
+  return size;
+}
+
+std::int64_t Catalog::CountDocuments(Collection& collection) {
+  if (!collection.document_count) {
+    std::int64_t count = 0;
+    Scan ids(store_, KeyRange::WithPrefix(IndexPrefix(collection.indexes.front()->id)));
+    while (ids.Next()) ++count;
+    collection.document_count = count;
+  }
+  return *collection.document_count;
+}
+
+}  // namespace gemel::document

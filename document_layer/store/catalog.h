@@ -1,0 +1,125 @@
+// Which collections and indexes exist. Storage has the truth, one entry a collection, and this is a
+// copy in memory that can be thrown away and read again:
+//
+//   {id, uuid, options, indexes: [{id, specification, ready, arrays: [a long for each field]}]}
+//
+// A database is only a name that its collections share.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "document_layer/index/index.h"
+#include "document_layer/plan/plan_cache.h"
+#include "document_layer/store/compression.h"
+#include "document_layer/store/store.h"
+
+namespace gemel {
+class Random;
+}
+
+namespace gemel::document {
+
+/// Running queries share a collection, so that they can find out that it has gone.
+struct Collection {
+  std::string database;
+  std::string name;
+  CollectionId id = 0;
+  std::string uuid;
+  std::string options;  // BSON, as listCollections shows it.
+  std::shared_ptr<const bson::Collator> collation;
+  const Compressor* compressor = nullptr;
+  /// The first is on _id.
+  std::vector<std::shared_ptr<Index>> indexes;
+
+  // None of the rest is stored.
+  std::optional<RecordId> last_record;
+  std::optional<std::int64_t> document_count;
+  PlanCache plans;
+  bool dropped = false;
+
+  std::string full_name() const { return database + '.' + name; }
+  std::shared_ptr<Index> FindIndex(std::string_view index_name) const;
+
+  /// The document in a record. `buffer` is used if it has to be expanded.
+  bson::Document Decode(std::string_view record, std::string& buffer) const {
+    return compressor == nullptr ? bson::Document(record) : compressor->Expand(record, buffer);
+  }
+
+  /// Fails with QueryPlanKilled if the collection went while a query was waiting.
+  void CheckStillExists() const {
+    if (dropped) [[unlikely]]
+      FailAsDropped();
+  }
+  [[noreturn]] void FailAsDropped() const;
+};
+
+/// Fails with InvalidNamespace unless this could be the name of a database.
+void CheckDatabaseName(std::string_view database);
+/// The same for a collection that is to be read. Making one has more rules.
+void CheckCollectionName(std::string_view name);
+
+struct FullName {
+  std::string_view database;
+  std::string_view collection;
+};
+
+/// Splits and checks "database.collection".
+FullName ParseFullName(std::string_view text);
+
+std::string NewUuid(Random& random);
+
+class Catalog {
+ public:
+  Catalog(Store& store, Random& random) : store_(store), random_(random) {}
+
+  /// Forgets everything, which ends the queries that are under way. The next use reads storage.
+  void Forget();
+
+  /// Null if there is none.
+  std::shared_ptr<Collection> Find(std::string_view database, std::string_view name);
+  std::shared_ptr<Collection> FindOrCreate(std::string_view database, std::string_view name);
+  std::vector<std::string> DatabaseNames();
+  std::vector<std::shared_ptr<Collection>> CollectionsOf(std::string_view database);
+
+  /// The name must be free. `options` may have a full `collation` and a `storageEngine`.
+  std::shared_ptr<Collection> Create(std::string_view database, std::string_view name,
+                                     bson::Document options);
+  void Drop(Collection& collection);
+  /// Drops any collection that has the new name, in the same write.
+  void Rename(Collection& collection, std::string_view database, std::string_view name);
+
+  /// Gives `index` its id. It has no entries yet: see Writer::BuildSome.
+  void AddIndex(Collection& collection, const std::shared_ptr<Index>& index);
+  void DropIndex(Collection& collection, Index& index);
+  /// The new specification must call for the same entries.
+  void RespecifyIndex(Collection& collection, Index& index, bson::Document specification);
+
+  /// Stores a change that was made to the collection or its indexes, together with `batch`.
+  void Save(Collection& collection, storage::WriteBatch batch = {});
+
+  std::int64_t CountDocuments(Collection& collection);
+  /// The bytes of its records, found by reading them all.
+  std::int64_t MeasureRecords(const Collection& collection);
+
+ private:
+  using Collections = std::map<std::string, std::shared_ptr<Collection>, std::less<>>;
+  using Databases = std::map<std::string, Collections, std::less<>>;
+
+  Databases& databases();
+  void Load();
+  void CheckNewName(std::string_view database, std::string_view name);
+  void Unlist(Collection& collection);
+  void Write(const storage::WriteBatch& batch);
+
+  Store& store_;
+  Random& random_;
+  std::optional<Databases> databases_;
+  std::uint32_t next_id_ = 1;
+};
+
+}  // namespace gemel::document

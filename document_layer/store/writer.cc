@@ -1,0 +1,245 @@
+#include "document_layer/store/writer.h"
+
+#include <algorithm>
+
+#include "base/random.h"
+#include "document_layer/bson/text.h"
+#include "document_layer/bson/validate.h"
+#include "document_layer/error.h"
+
+namespace gemel::document {
+namespace {
+
+using bson::Document;
+using bson::Value;
+using storage::kDefaultSpace;
+using storage::KeyRange;
+
+std::uint32_t SecondsOf(Time time) {
+  return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+}
+
+void CheckNoOperatorsIn(Value id) {
+  if (!id.is_document() && !id.is_array()) return;
+  for (const bson::Field& field : id.document()) {
+    if (field.name.starts_with('$') && !IsReferenceField(field.name)) {
+      Fail(Code::kDollarPrefixedFieldName, "_id cannot hold the field '{}'", field.name);
+    }
+    CheckNoOperatorsIn(field.value);
+  }
+}
+
+void CheckId(Value id) {
+  if (id.is_array() || id.is_regex() || id.type() == bson::Type::kUndefined) {
+    Fail(Code::kInvalidIdField, "_id cannot be of type {}", id.type_name());
+  }
+  CheckNoOperatorsIn(id);
+}
+
+void CheckLimits(Document document, Code if_too_large) {
+  if (document.bytes().size() > bson::kMaxDocumentSize) {
+    Fail(if_too_large, "the document would have {} bytes, and the limit is {}",
+         document.bytes().size(), bson::kMaxDocumentSize);
+  }
+  if (NestsDeeperThan(document, bson::kMaxStoredDepth)) {
+    Fail(Code::kOverflow, "the document would nest deeper than {} levels", bson::kMaxStoredDepth);
+  }
+}
+
+/// Asks the server for the time.
+bool IsBlankTimestamp(Value value) {
+  return value.type() == bson::Type::kTimestamp && value.timestamp() == 0;
+}
+
+bool MayChangeEntries(const Index& index, Document before, Document after) {
+  if (index.partial_filter || index.kind != Index::Kind::kOrdered) return true;
+  return std::ranges::any_of(index.paths, [&](Path path) {
+    return !before.Get(path.head()).IsIdenticalTo(after.Get(path.head()));
+  });
+}
+
+}  // namespace
+
+Document Writer::Insert(Collection& collection, Document document) {
+  const Document stored = PrepareInsert(document);
+  CheckLimits(stored, Code::kBadValue);
+  const RecordId record = NextRecord(collection);
+  Change(collection, record, nullptr, &stored);
+  collection.last_record = record;
+  if (collection.document_count) ++*collection.document_count;
+  return stored;
+}
+
+void Writer::Replace(Collection& collection, RecordId record, Document before, Document after) {
+  CheckLimits(after, Location(17419));
+  Change(collection, record, &before, &after);
+}
+
+void Writer::Remove(Collection& collection, RecordId record, Document before) {
+  Change(collection, record, &before, nullptr);
+  if (collection.document_count) --*collection.document_count;
+}
+
+Document Writer::PrepareInsert(Document document) {
+  Value id;
+  bool has_blank_timestamp = false;
+  for (const bson::Field& field : document) {
+    has_blank_timestamp |= IsBlankTimestamp(field.value);
+    if (field.name != "_id") continue;
+    if (!id.missing()) Fail(Code::kBadValue, "a document cannot have two _id fields");
+    id = field.value;
+  }
+  CheckId(id);
+  if (document.First().name == "_id" && !has_blank_timestamp) return document;
+
+  prepared_.clear();
+  bson::Builder prepared(prepared_);
+  prepared.Add("_id", id.missing() ? NewObjectId() : id);
+  for (const bson::Field& field : document) {
+    if (field.name == "_id") continue;
+    IsBlankTimestamp(field.value) ? prepared.Add(field.name, NextTimestamp()) : prepared.Add(field);
+  }
+  return prepared.Finish();
+}
+
+/// Seconds (4 bytes), a number drawn once (5) and a counter (3).
+Value Writer::NewObjectId() {
+  constexpr std::size_t kCounterAt = 9;
+  if (object_id_.empty()) object_id_ = random_.Bytes(bson::kObjectIdSize);
+  StoreBig(object_id_.data(), SecondsOf(clock_.Now()));
+  for (std::size_t digit = bson::kObjectIdSize - 1; digit >= kCounterAt; --digit) {
+    if (++object_id_[digit] != 0) break;
+  }
+  return {bson::Type::kObjectId, object_id_};
+}
+
+Value Writer::NextTimestamp() {
+  const std::uint64_t second = Value::Timestamp(SecondsOf(clock_.Now()), 0).timestamp();
+  last_timestamp_ = std::max(last_timestamp_, second) + 1;
+  return Value::Timestamp(last_timestamp_ >> 32, last_timestamp_);
+}
+
+RecordId Writer::NextRecord(Collection& collection) {
+  if (!collection.last_record) {
+    Scan records(store_, KeyRange::WithPrefix(RecordPrefix(collection.id)), Direction::kBackward);
+    collection.last_record = records.Next() ? RecordOfKey(records.key()) : 0;
+  }
+  return *collection.last_record + 1;
+}
+
+void Writer::Change(Collection& collection, RecordId record, const Document* before,
+                    const Document* after) {
+  collection.CheckStillExists();
+  budget_.Spend(Budget::kStepsPerWrite);
+  batch_.Clear();
+  unique_keys_.clear();
+  unique_key_bytes_.clear();
+  for (const auto& index : collection.indexes) {
+    if (record < index->built_until) ChangeEntries(*index, record, before, after);
+  }
+  // These reads come last, because they end the view that `before` may be.
+  for (const auto& [index, start, size] : unique_keys_) {
+    const std::string_view key = std::string_view(unique_key_bytes_).substr(start, size);
+    if (store_.Get(key)) FailAsDuplicate(collection, *index, key, *after);
+  }
+  const std::string key = RecordKey(collection.id, record);
+  if (after == nullptr) {
+    batch_.Erase(kDefaultSpace, key);
+  } else if (collection.compressor == nullptr) {
+    batch_.Put(kDefaultSpace, key, after->bytes());
+  } else {
+    batch_.Put(kDefaultSpace, key, collection.compressor->Compress(*after, compressed_));
+  }
+  Flush(collection);
+}
+
+void Writer::ChangeEntries(Index& index, RecordId record, const Document* before,
+                           const Document* after) {
+  if (before != nullptr && after != nullptr && !MayChangeEntries(index, *before, *after)) return;
+  old_keys_.Clear();
+  new_keys_.Clear();
+  if (before != nullptr) old_keys_.Collect(index, *before, record);
+  if (after != nullptr) CollectNewKeys(index, *after, record);
+
+  for (const IndexEntry& old : old_keys_.entries()) {
+    if (new_keys_.Find(old.key) == nullptr) batch_.Erase(kDefaultSpace, old.key);
+  }
+  for (const IndexEntry& entry : new_keys_.entries()) {
+    const IndexEntry* old = old_keys_.Find(entry.key);
+    if (old != nullptr && old->value == entry.value) continue;
+    batch_.Put(kDefaultSpace, entry.key, entry.value);
+    if (old != nullptr || !index.unique) continue;
+    unique_keys_.push_back({&index, unique_key_bytes_.size(), entry.key.size()});
+    unique_key_bytes_ += entry.key;
+  }
+}
+
+void Writer::CollectNewKeys(Index& index, Document document, RecordId record) {
+  new_keys_.Collect(index, document, record);
+  const std::span<const ArrayDepths> met = new_keys_.arrays();
+  for (std::size_t i = 0; i < met.size(); ++i) {
+    // If this write fails the note stays, which costs the planner a little and harms no answer.
+    index.has_unsaved_arrays |= (met[i] & ~index.arrays[i]) != 0;
+    index.arrays[i] |= met[i];
+  }
+}
+
+void Writer::Flush(Collection& collection) {
+  bool must_save = false;
+  for (const auto& index : collection.indexes) {
+    must_save |= std::exchange(index->has_unsaved_arrays, false);
+  }
+  must_save ? catalog_.Save(collection, batch_) : store_.Write(batch_);
+}
+
+void Writer::FailAsDuplicate(const Collection& collection, const Index& index, std::string_view key,
+                             Document document) {
+  IndexKeys keys;
+  keys.Collect(index, document, 0);
+  const std::string values = keys.Describe(index, *keys.Find(key));
+  std::string details;
+  bson::Builder(details).Add("keyPattern", index.key_pattern).Add("keyValue", Document(values));
+  // Applications search this message for the index's name, so it has MongoDB's words.
+  const std::string text = ToText(Document(values));
+  throw Error(Code::kDuplicateKey,
+              fmt::format("E11000 duplicate key error collection: {} index: {} dup key: {{ {} }}",
+                          collection.full_name(), index.name, text.substr(1, text.size() - 2)),
+              std::move(details));
+}
+
+void Writer::BuildSome(Collection& collection, Index& index) {
+  collection.CheckStillExists();
+  index.CheckStillExists();
+  std::vector<IndexEntry> entries;
+  std::string buffer;
+  Scan records(store_, {RecordKey(collection.id, index.built_until),
+                        storage::KeyAfterPrefix(RecordPrefix(collection.id))});
+  RecordId built_until = Index::kAllRecords;
+  while (records.Next()) {
+    const RecordId record = RecordOfKey(records.key());
+    if (budget_.spent()) {
+      built_until = record;
+      break;
+    }
+    new_keys_.Clear();
+    CollectNewKeys(index, collection.Decode(records.value(), buffer), record);
+    entries.insert(entries.end(), new_keys_.entries().begin(), new_keys_.entries().end());
+    budget_.Spend(1 + std::ssize(new_keys_.entries()) / Budget::kStepsPerWrite);
+  }
+
+  std::ranges::sort(entries, {}, &IndexEntry::key);  // Neighbours share pages.
+  batch_.Clear();
+  for (const IndexEntry& entry : entries) {
+    const bool repeats = &entry != entries.data() && (&entry - 1)->key == entry.key;
+    if (index.unique && (repeats || store_.Get(entry.key))) {
+      const auto stored = store_.Get(RecordKey(collection.id, RecordOfEntry(entry.value)));
+      FailAsDuplicate(collection, index, entry.key, collection.Decode(*stored, buffer));
+    }
+    batch_.Put(kDefaultSpace, entry.key, entry.value);
+  }
+  index.built_until = built_until;
+  index.has_unsaved_arrays = false;
+  catalog_.Save(collection, batch_);
+}
+
+}  // namespace gemel::document

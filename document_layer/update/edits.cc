@@ -1,0 +1,183 @@
+#include "document_layer/update/edits.h"
+
+#include <algorithm>
+
+#include "document_layer/bson/text.h"
+#include "document_layer/error.h"
+#include "document_layer/query/path.h"
+
+namespace gemel::document {
+namespace {
+
+using bson::Value;
+using Edits = std::span<const Edit>;
+
+/// The most nulls that setting a position past the end of an array may add.
+constexpr std::size_t kMaxPadding = 1'500'000;
+
+bool IsPosition(std::string_view name) {
+  return !name.empty() && name[0] >= '0' && name[0] <= '9' && ParsePosition(name);
+}
+
+/// Names sort as text, except that positions sort by value, all in the place of "0".
+bool NameBefore(std::string_view left, std::string_view right) {
+  const bool left_is_position = IsPosition(left);
+  const bool right_is_position = IsPosition(right);
+  if (left_is_position && right_is_position) {
+    return std::pair(left.size(), left) < std::pair(right.size(), right);
+  }
+  return (left_is_position ? "0" : left) < (right_is_position ? "0" : right);
+}
+
+bool Creates(Edits edits) {
+  return std::ranges::any_of(edits, [](const Edit& edit) { return edit.reach == Reach::kCreates; });
+}
+
+void CheckPassable(Edits edits, Value obstacle) {
+  for (const Edit& edit : edits) {
+    if (edit.reach == Reach::kLenient) continue;
+    Fail(Code::kPathNotViable, "the path '{}' cannot lead through {}", edit.PathText(),
+         ToText(obstacle));
+  }
+}
+
+/// Rewrites values whose own path has `depth` names.
+class Rewriter {
+ public:
+  Rewriter(std::size_t depth, bson::Arena& arena) : depth_(depth), arena_(arena) {}
+
+  Value Rewrite(Value current, Edits edits) const {
+    if (edits[0].names.size() == depth_) {
+      if (current.missing() && !Creates(edits)) return current;
+      return edits[0].change(current, arena_);
+    }
+    if (current.is_document()) return Fields(current.document(), edits);
+    if (current.is_array()) return Elements(current, edits);
+    if (current.missing()) return Creates(edits) ? Value(Fields({}, edits)) : current;
+    CheckPassable(edits, current);
+    return current;
+  }
+
+  bson::Document Fields(bson::Document document, Edits edits) const {
+    bson::Builder out(arena_.NewBuffer());
+    std::vector<bool> applied(edits.size());
+    for (const bson::Field& field : document) {
+      const Edits group = Named(edits, field.name);
+      if (group.empty() || applied[group.data() - edits.data()]) {
+        out.Add(field);
+        continue;
+      }
+      applied[group.data() - edits.data()] = true;
+      out.Add(field.name, Below().Rewrite(field.value, group));
+    }
+    for (Edits rest = edits; !rest.empty();) {
+      const Edits group = TakeGroup(rest);
+      if (applied[group.data() - edits.data()]) continue;
+      out.Add(NameOf(group[0]), Below().Rewrite(Value(), group));
+    }
+    return out.Finish();
+  }
+
+ private:
+  Rewriter Below() const { return {depth_ + 1, arena_}; }
+  std::string_view NameOf(const Edit& edit) const { return edit.names[depth_]; }
+
+  Edits Named(Edits edits, std::string_view name) const {
+    if (edits.size() == 1) return NameOf(edits[0]) == name ? edits : Edits();
+    return std::ranges::equal_range(edits, name, NameBefore,
+                                    [this](const Edit& edit) { return NameOf(edit); });
+  }
+
+  Edits TakeGroup(Edits& rest) const {
+    const Edits group = Named(rest, NameOf(rest[0]));
+    rest = rest.subspan(group.size());
+    return group;
+  }
+
+  /// An element that is unset becomes null, so that the others keep their positions.
+  Value Elements(Value array, Edits edits) const {
+    bson::Builder out(arena_.NewBuffer());
+    auto element = array.elements().begin();
+    const auto copy_until = [&](std::size_t position) {
+      for (; element != std::default_sentinel && out.pushed() < position; ++element) {
+        out.Push(*element);
+      }
+    };
+    while (!edits.empty()) {
+      const Edits group = TakeGroup(edits);
+      const std::optional<std::size_t> position = ParsePosition(NameOf(group[0]));
+      if (!position) {
+        CheckPassable(group, array);
+        continue;
+      }
+      copy_until(*position);
+      if (element != std::default_sentinel) {
+        out.Push(Below().Rewrite(*element, group));
+        ++element;
+      } else if (Creates(group)) {
+        if (*position - out.pushed() > kMaxPadding) {
+          Fail(Code::kCannotBackfillArray, "an array cannot be padded with over {} nulls",
+               kMaxPadding);
+        }
+        while (out.pushed() < *position) out.Push(Value::Null());
+        out.Push(Below().Rewrite(Value(), group));
+        if (out.size_bytes() > 2 * bson::kMaxDocumentSize) {
+          Fail(Code::kBSONObjectTooLarge, "the update makes an array too large for a document");
+        }
+      }
+    }
+    copy_until(SIZE_MAX);
+    return out.FinishArray();
+  }
+
+  std::size_t depth_;
+  bson::Arena& arena_;
+};
+
+}  // namespace
+
+Change SetTo(Value value) {
+  return [value](Value, bson::Arena&) { return value; };
+}
+
+std::string Edit::PathText() const {
+  std::string text;
+  for (const std::string_view name : names) text.append(name).push_back('.');
+  text.pop_back();
+  return text;
+}
+
+std::vector<std::string_view> SplitUpdatePath(std::string_view text) {
+  std::vector<std::string_view> names = Path(text).Split();
+  if (std::ranges::any_of(names, &std::string_view::empty)) {
+    Fail(Code::kEmptyFieldName, "the update path '{}' has an empty name", text);
+  }
+  return names;
+}
+
+void CheckTopLevelName(std::string_view name) {
+  if (name.starts_with('$') && !IsReferenceField(name)) {
+    Fail(Code::kDollarPrefixedFieldName, "an update cannot store the field '{}'", name);
+  }
+}
+
+bool IsElementPattern(std::string_view name) {
+  return name.starts_with("$[") && name.ends_with(']');
+}
+
+const Edit* SortAndFindClash(std::span<Edit> edits) {
+  std::ranges::sort(edits, [](const Edit& left, const Edit& right) {
+    return std::ranges::lexicographical_compare(left.names, right.names, NameBefore);
+  });
+  const auto clash = std::ranges::adjacent_find(edits, [](const Edit& first, const Edit& second) {
+    const auto [one, other] = std::ranges::mismatch(first.names, second.names);
+    return one == first.names.end() || IsElementPattern(*one) != IsElementPattern(*other);
+  });
+  return clash == edits.end() ? nullptr : &*std::next(clash);
+}
+
+bson::Document ApplyEdits(bson::Document document, Edits edits, bson::Arena& arena) {
+  return Rewriter(0, arena).Fields(document, edits);
+}
+
+}  // namespace gemel::document

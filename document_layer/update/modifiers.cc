@@ -1,0 +1,277 @@
+#include "document_layer/update/modifiers.h"
+
+#include <algorithm>
+#include <set>
+
+#include "document_layer/bson/arithmetic.h"
+#include "document_layer/bson/text.h"
+#include "document_layer/context.h"
+#include "document_layer/error.h"
+#include "document_layer/query/filter.h"
+#include "document_layer/store/writer.h"
+
+namespace gemel::document {
+namespace {
+
+using bson::Arena;
+using bson::Value;
+
+Change Set(Value operand, Context& /*context*/) { return SetTo(operand); }
+
+Change Unset(Value /*operand*/, Context& /*context*/) { return SetTo(Value()); }
+
+void CheckNumber(Value value, std::string_view name) {
+  if (value.is_number()) return;
+  Fail(Code::kTypeMismatch, "{} needs numbers, and {} is not one", name, ToText(value));
+}
+
+Value CheckFits(std::optional<Value> result, std::string_view name) {
+  if (!result) Fail(Code::kBadValue, "the result of {} does not fit a long", name);
+  return *result;
+}
+
+Change Increment(Value operand, Context& /*context*/) {
+  CheckNumber(operand, "$inc");
+  return [operand](Value current, Arena& arena) {
+    if (current.missing()) return operand;
+    CheckNumber(current, "$inc");
+    return CheckFits(Add(current, operand, arena), "$inc");
+  };
+}
+
+Change Multiply(Value operand, Context& /*context*/) {
+  CheckNumber(operand, "$mul");
+  return [operand](Value current, Arena& arena) {
+    if (current.missing()) current = 0;
+    CheckNumber(current, "$mul");
+    return CheckFits(Multiply(current, operand, arena), "$mul");
+  };
+}
+
+template <bool Greatest>
+Change Extreme(Value operand, Context& context) {
+  return [operand, before = bson::Less{context.collator()}](Value current, Arena&) {
+    const bool wins = Greatest ? before(current, operand) : before(operand, current);
+    return current.missing() || wins ? operand : current;
+  };
+}
+
+Change CurrentDate(Value operand, Context& context) {
+  const bool names_type = operand.is_document() && operand.document().CountFields() == 1;
+  const Value type = names_type ? operand.document().Get("$type") : Value();
+  if (operand.is_bool() || type.IsIdenticalTo("date")) return SetTo(context.now_as_date());
+  if (!type.IsIdenticalTo("timestamp")) {
+    Fail(Code::kBadValue,
+         R"($currentDate takes true, {{$type: "date"}} or {{$type: "timestamp"}})");
+  }
+  return [&writer = context.writer](Value, Arena&) { return writer.NextTimestamp(); };
+}
+
+Value CombineBits(std::string_view operation, Value left, Value right) {
+  if (!left.is_integer() || !right.is_integer()) Fail(Code::kBadValue, "$bit needs integers");
+  std::int64_t bits = left.integer();
+  if (operation == "and") {
+    bits &= right.integer();
+  } else if (operation == "or") {
+    bits |= right.integer();
+  } else if (operation == "xor") {
+    bits ^= right.integer();
+  } else {
+    Fail(Code::kBadValue, "$bit takes 'and', 'or' and 'xor', not '{}'", operation);
+  }
+  const bool is_long = WiderType(left.type(), right.type()) == bson::Type::kInt64;
+  return is_long ? Value(bits) : Value::Integer(bits);
+}
+
+Change Bit(Value operand, Context& context) {
+  if (!operand.is_document() || operand.document().empty()) {
+    Fail(Code::kBadValue, "$bit takes a document such as {{or: 1}}");
+  }
+  const auto change = [operand](Value current, Arena&) {
+    if (current.missing()) current = 0;
+    for (const bson::Field& step : operand.document()) {
+      current = CombineBits(step.name, current, step.value);
+    }
+    return current;
+  };
+  change(Value(), context.constants);  // Checks the operand.
+  return change;
+}
+
+std::vector<Value> ListOf(Value array, std::string_view name, Code otherwise = Code::kBadValue) {
+  std::vector<Value> list;
+  if (array.missing()) return list;
+  if (!array.is_array()) Fail(otherwise, "{} needs an array, not {}", name, ToText(array));
+  for (const Value element : array.elements()) list.push_back(element);
+  return list;
+}
+
+Value ArrayOf(std::span<const Value> list, Arena& arena) {
+  bson::Builder array(arena.NewBuffer());
+  for (const Value element : list) array.Push(element);
+  return array.FinishArray();
+}
+
+/// $push's $sort: a direction for whole elements, or directions for paths within them.
+class ElementOrder {
+ public:
+  ElementOrder(Value pattern, const bson::Collator* collator)
+      : pattern_(pattern), collator_(collator) {
+    const auto is_direction = [](Value value) { return Equal(value, 1) || Equal(value, -1); };
+    bool valid = pattern.is_document() ? !pattern.document().empty() : is_direction(pattern);
+    for (const bson::Field& field : pattern.is_document() ? pattern.document() : bson::Document()) {
+      valid = valid && is_direction(field.value) &&
+              std::ranges::none_of(Path(field.name).Split(), &std::string_view::empty);
+    }
+    if (!valid) Fail(Code::kBadValue, "$push cannot sort by {}", ToText(pattern));
+  }
+
+  bool operator()(Value left, Value right) const {
+    if (!pattern_.is_document()) return Order(left, right, pattern_) < 0;
+    for (const bson::Field& field : pattern_.document()) {
+      const auto order = Order(Part(left, field.name), Part(right, field.name), field.value);
+      if (order != 0) return order < 0;
+    }
+    return false;
+  }
+
+ private:
+  static Value Part(Value element, std::string_view path) {
+    const Value part = element.is_document() ? ValueAt(element.document(), Path(path)) : Value();
+    return part.missing() ? Value::Null() : part;
+  }
+
+  std::weak_ordering Order(Value left, Value right, Value direction) const {
+    return direction.ToDouble() > 0 ? Compare(left, right, collator_)
+                                    : Compare(right, left, collator_);
+  }
+
+  Value pattern_;
+  const bson::Collator* collator_;
+};
+
+struct PushOptions {
+  std::vector<Value> values;
+  std::optional<std::int64_t> position;
+  std::optional<ElementOrder> order;
+  std::optional<std::int64_t> slice;
+};
+
+PushOptions ParsePushOptions(Value operand, const bson::Collator* collator) {
+  if (!operand.is_document() || operand.document().Get("$each").missing()) return {{operand}};
+  PushOptions options;
+  for (const auto& [name, value, bytes] : operand.document()) {
+    if (name == "$each") {
+      options.values = ListOf(value, "$each");
+    } else if (name == "$sort") {
+      options.order.emplace(value, collator);
+    } else if ((name == "$position" || name == "$slice") && value.ExactInteger()) {
+      (name == "$slice" ? options.slice : options.position) = value.ExactInteger();
+    } else {
+      Fail(Code::kBadValue, "$push cannot take {}: {}", name, ToText(value));
+    }
+  }
+  return options;
+}
+
+Change Push(Value operand, Context& context) {
+  return [options = ParsePushOptions(operand, context.collator())](Value current, Arena& arena) {
+    std::vector<Value> list = ListOf(current, "$push");
+    const std::int64_t size = std::ssize(list);
+    const std::int64_t position = std::clamp(options.position.value_or(size), -size, size);
+    list.insert(list.begin() + (position < 0 ? size + position : position), options.values.begin(),
+                options.values.end());
+    if (options.order) std::ranges::stable_sort(list, *options.order);
+    const std::int64_t all = std::ssize(list);
+    const std::int64_t kept = std::clamp(options.slice.value_or(all), -all, all);
+    return ArrayOf(kept < 0 ? std::span(list).last(-kept) : std::span(list).first(kept), arena);
+  };
+}
+
+Change AddToSet(Value operand, Context& context) {
+  std::vector<Value> values{operand};
+  if (operand.is_document() && operand.document().First().name == "$each") {
+    values = ListOf(operand.document().First().value, "$each", Code::kTypeMismatch);
+    if (operand.document().CountFields() > 1) Fail(Code::kBadValue, "$addToSet takes only $each");
+  }
+  return [values, before = bson::Less{context.collator()}](Value current, Arena& arena) {
+    std::vector<Value> list = ListOf(current, "$addToSet");
+    std::set<Value, bson::Less> absent(values.begin(), values.end(), before);
+    for (const Value element : list) absent.erase(element);
+    for (const Value value : values) {
+      if (absent.erase(value) > 0) list.push_back(value);
+    }
+    return ArrayOf(list, arena);
+  };
+}
+
+Change Pop(Value operand, Context& /*context*/) {
+  const std::int64_t end = operand.ExactInteger().value_or(0);
+  if (end != 1 && end != -1) Fail(Code::kFailedToParse, "$pop takes 1 or -1");
+  return [end](Value current, Arena& arena) {
+    std::vector<Value> list = ListOf(current, "$pop", Code::kTypeMismatch);
+    if (!list.empty()) list.erase(end == 1 ? list.end() - 1 : list.begin());
+    return ArrayOf(list, arena);
+  };
+}
+
+template <class Predicate>
+Change RemoveIf(std::string_view name, Predicate unwanted) {
+  return [name, unwanted = std::move(unwanted)](Value current, Arena& arena) {
+    std::vector<Value> list = ListOf(current, name);
+    std::erase_if(list, std::cref(unwanted));
+    return ArrayOf(list, arena);
+  };
+}
+
+Change Pull(Value operand, Context& context) {
+  const bson::Collator* collator = context.collator();
+  if (operand.is_regex() ||
+      (operand.is_document() && IsPathOperator(operand.document().First().name))) {
+    // The element is tried as a field would be, so an array in the array offers its own elements.
+    return RemoveIf("$pull", [test = ParsePathFilter(Path(""), operand, collator)](Value element) {
+      std::string holder;
+      return test.Matches(bson::Builder(holder).Add("", element).Finish());
+    });
+  }
+  if (operand.is_document()) {
+    return RemoveIf("$pull",
+                    [test = ParsePlainFilter(operand.document(), collator)](Value element) {
+                      return element.is_document() && test.Matches(element.document());
+                    });
+  }
+  return RemoveIf("$pull", [=](Value element) { return Equal(element, operand, collator); });
+}
+
+Change PullAll(Value operand, Context& context) {
+  const bson::Less before{context.collator()};
+  std::vector<Value> values = ListOf(operand, "$pullAll");
+  std::ranges::sort(values, before);
+  return RemoveIf("$pullAll", [values, before](Value element) {
+    return std::ranges::binary_search(values, element, before);
+  });
+}
+
+constexpr Modifier kModifiers[] = {
+    {"$set", Set},
+    {"$setOnInsert", Set},
+    {"$unset", Unset, Reach::kLenient},
+    {"$rename", nullptr},
+    {"$inc", Increment},
+    {"$mul", Multiply},
+    {"$min", Extreme<false>},
+    {"$max", Extreme<true>},
+    {"$currentDate", CurrentDate},
+    {"$bit", Bit},
+    {"$push", Push},
+    {"$addToSet", AddToSet},
+    {"$pop", Pop, Reach::kExisting},
+    {"$pull", Pull, Reach::kExisting},
+    {"$pullAll", PullAll, Reach::kExisting},
+};
+
+}  // namespace
+
+std::span<const Modifier> Modifiers() { return kModifiers; }
+
+}  // namespace gemel::document

@@ -1,0 +1,238 @@
+#include "validate/document_dialect.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <optional>
+#include <vector>
+
+#include "client/mongo_client.h"
+#include "document_layer/bson/builder.h"
+#include "document_layer/bson/text.h"
+#include "document_layer/query/path.h"
+#include "document_layer/wire/message.h"
+
+namespace gemel::validate {
+namespace {
+
+namespace bson = document::bson;
+namespace wire = document::wire;
+using bson::Document;
+using client::MongoClient;
+
+constexpr std::string_view kScratchMark = "%db";
+
+/// Fields of a reply that vary, that only a replica set has, or that each server words its own way.
+constexpr std::array<std::string_view, 10> kHiddenFields = {
+    "ok",           "errmsg", "codeName",   "errInfo",  "$clusterTime", "operationTime",
+    "commitQuorum", "opTime", "electionId", "collation"};
+
+std::vector<std::string_view> Split(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t end = 0; end != std::string_view::npos;) {
+    end = text.find(separator);
+    parts.push_back(text.substr(0, end));
+    if (end != std::string_view::npos) text.remove_prefix(end + separator.size());
+  }
+  return parts;
+}
+
+std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to) {
+  std::string replaced;
+  for (const std::string_view part : Split(text, from)) replaced.append(part).append(to);
+  replaced.resize(replaced.size() - to.size());
+  return replaced;
+}
+
+bool TakeWord(std::string_view& text, std::string_view word) {
+  if (!text.starts_with(word)) return false;
+  text.remove_prefix(word.size());
+  return true;
+}
+
+std::string HideGeneratedIds(std::string text) {
+  constexpr std::string_view kOpening = "ObjectId(";
+  for (auto at = text.find(kOpening); at != std::string::npos; at = text.find(kOpening, at)) {
+    at += kOpening.size();
+    const bool generated = !std::string_view(text).substr(at).starts_with("\"000000");
+    if (generated) text.replace(at, text.find(')', at) - at, "new");
+  }
+  return text;
+}
+
+std::string WithoutHiddenFields(Document fields) {
+  std::string bytes;
+  bson::Builder kept(bytes);
+  for (const bson::Field& field : fields) {
+    if (std::ranges::count(kHiddenFields, field.name) > 0) continue;
+    if (field.name == "writeErrors") {
+      bson::Builder errors = kept.OpenArray(field.name);
+      for (const bson::Value error : field.value.elements()) {
+        const std::string shown = WithoutHiddenFields(error.document());
+        errors.Push(Document(shown));
+      }
+    } else if (field.name != "cursor") {
+      kept.Add(field);
+    }
+  }
+  kept.Finish();
+  return bytes;
+}
+
+/// "n: 1, nModified: 0", or nothing.
+std::string DescribeFields(Document reply) {
+  const std::string shown = WithoutHiddenFields(reply);
+  const std::string text = ToText(Document(shown));
+  return text.substr(1, text.size() - 2);
+}
+
+std::string DescribeError(Document reply) {
+  const bson::Value name = reply.Get("codeName");
+  const bool named = name.is_string() && !name.string().starts_with("Location");
+  return fmt::format("error {}{}{}\n", ToText(reply.Get("code")), named ? " " : "",
+                     named ? name.string() : "");
+}
+
+struct Style {
+  bool admin = false;
+  bool unordered = false;
+  bool batches = false;
+  std::vector<std::string_view> shown_paths;
+
+  explicit Style(std::string_view& request) {
+    admin = TakeWord(request, "admin ");
+    unordered = TakeWord(request, "unordered ");
+    batches = TakeWord(request, "batches ");
+    if (TakeWord(request, "show(")) {
+      const std::string_view paths = request.substr(0, request.find(')'));
+      shown_paths = Split(paths, ",");
+      request.remove_prefix(std::min(paths.size() + 1, request.size()));
+    }
+  }
+
+  std::string Show(Document document) const {
+    if (shown_paths.empty()) return ToText(document);
+    std::string bytes;
+    bson::Builder shown(bytes);
+    for (const std::string_view path : shown_paths) {
+      shown.Add(path.substr(path.rfind('.') + 1), ValueAt(document, document::Path(path)));
+    }
+    return ToText(shown.Finish());
+  }
+};
+
+std::string ParseBytes(std::string_view parts) {
+  std::string bytes;
+  for (const std::string_view part : Split(parts, "+")) {
+    std::string digits(part);
+    std::erase_if(digits, [](unsigned char character) { return std::isspace(character) != 0; });
+    const std::optional<std::string> plain = FromHex(digits);
+    bytes += plain ? *plain : bson::FromText(part);
+  }
+  return bytes;
+}
+
+std::string ParseFrame(std::string_view request) {
+  std::size_t digits = 0;
+  const wire::Opcode opcode{std::stoi(std::string(request), &digits)};
+  std::string frame;
+  wire::StartFrame(frame, {.opcode = opcode});
+  frame.replace(wire::kHeaderSize, std::string::npos, ParseBytes(request.substr(digits)));
+  wire::FinishFrame(frame);
+  return frame;
+}
+
+class DocumentDialect final : public Dialect {
+ public:
+  DocumentDialect(Connector connect, Random& random)
+      : connect_(std::move(connect)), scratch_("gemel_scratch_" + ToHex(random.Bytes(8))) {}
+
+  std::string Answer(std::string_view written) override {
+    const std::string text = ReplaceAll(written, kScratchMark, scratch_);
+    std::string_view request = text;
+    std::string answer;
+    if (TakeWord(request, "raw ")) {
+      answer = AnswerBytes(ParseBytes(request));
+    } else if (TakeWord(request, "frame ")) {
+      answer = AnswerBytes(ParseFrame(request));
+    } else {
+      const Style style(request);
+      const std::string command = bson::FromText(fmt::format("{{{}}}", request));
+      client().Send(style.admin ? "admin" : scratch_, Document(command));
+      answer = DescribeReply(client().Receive(), style);
+    }
+    return HideGeneratedIds(ReplaceAll(answer, scratch_, kScratchMark));
+  }
+
+  void Disconnect() override { client_.reset(); }
+
+  void CleanUp() override {
+    const std::string command = bson::FromText("{dropDatabase: 1}");
+    client().Run(scratch_, Document(command));
+  }
+
+ private:
+  MongoClient& client() {
+    if (!client_) client_.emplace(connect_());
+    return *client_;
+  }
+
+  std::string AnswerBytes(std::string_view bytes) {
+    std::string answer;
+    try {
+      client().SendRaw(bytes);
+      const Document reply = client().Receive();
+      answer = reply.Get("ok").IsTrue() ? "ok\n" : DescribeError(reply);
+      const std::string ping = bson::FromText("{ping: 1}");
+      client().Run(scratch_, Document(ping));
+      return answer + "(the connection stays open)\n";
+    } catch (const client::ConnectionClosed&) {
+      Disconnect();
+      return answer + "(the connection is closed)\n";
+    }
+  }
+
+  std::string DescribeReply(Document reply, const Style& style) {
+    if (!reply.Get("ok").IsTrue()) return DescribeError(reply);
+    const bool has_cursor = reply.Get("cursor").is_document();
+    if (!has_cursor && !style.shown_paths.empty()) return style.Show(reply) + '\n';
+    const std::string fields = DescribeFields(reply);
+    if (!has_cursor) return fields.empty() ? "ok\n" : fields + '\n';
+    return (fields.empty() ? "" : fields + '\n') + DescribeCursor(reply, style);
+  }
+
+  /// Servers differ in how far they look ahead, so an error hides the documents before it, and an
+  /// empty last batch is not marked.
+  std::string DescribeCursor(Document reply, const Style& style) {
+    constexpr std::int64_t kMarkedBatchSize = 2;
+    std::vector<std::string> lines;
+    for (bool first = true;; first = false) {
+      const Document batch = MongoClient::BatchOf(reply);
+      if (style.batches && !first && !batch.empty()) lines.emplace_back("(getMore)");
+      for (const bson::Value found : bson::Elements(batch)) {
+        lines.push_back(style.Show(found.document()));
+      }
+      if (!client().SendGetMore(reply, style.batches ? kMarkedBatchSize : 0)) break;
+      reply = client().Receive();
+      if (!reply.Get("ok").IsTrue()) return DescribeError(reply);
+    }
+    if (style.unordered) std::ranges::sort(lines);
+    std::string text;
+    for (const std::string& line : lines) text.append(line).push_back('\n');
+    return lines.empty() ? "(no documents)\n" : text;
+  }
+
+  Connector connect_;
+  std::string scratch_;
+  std::optional<MongoClient> client_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> MakeDocumentDialect(Connector connect, Random& random) {
+  return std::make_unique<DocumentDialect>(std::move(connect), random);
+}
+
+}  // namespace gemel::validate
