@@ -1,7 +1,7 @@
 #include "instance/layers.h"
 
-#include "wide_column_layer/open_service.h"
 #include "document_layer/open_service.h"
+#include "wide_column_layer/open_service.h"
 
 namespace gemel {
 
