@@ -92,9 +92,6 @@ BatchStatement::BatchStatement(const syntax::Batch& batch, Binder& binder) : kin
   if (batch.with.timestamp) {
     timestamp_ = binder.Bind(*batch.with.timestamp, {"[timestamp]", Native(TypeKind::kBigint)});
   }
-  if (!Any(writes, [&](auto* write) { return &write->table() != &statements_[0]->table(); })) {
-    signature.partition_key_markers = statements_.back()->signature.partition_key_markers;
-  }
 }
 
 std::unique_ptr<Job> BatchStatement::Execute(Node& node, const Request& request,

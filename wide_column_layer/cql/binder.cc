@@ -18,8 +18,7 @@ using enum TypeKind;
 namespace {
 
 bool LiteralFits(LiteralKind literal, TypeKind kind) {
-  const bool is_temporal =
-      kind == kTimestamp || kind == kDate || kind == kTime || kind == kDuration;
+  const bool is_temporal = kind == kTimestamp || kind == kDate || kind == kTime;
   switch (literal) {
     case LiteralKind::kString:
       return is_temporal || kind == kText || kind == kAscii || kind == kInet;

@@ -15,6 +15,7 @@ void Conditions::Add(const Modification& statement, Scope& scope) {
   if (partition != partition_)
     throw Invalid("Batch with conditions cannot span multiple partitions");
   changes_statics_ |= statement.changes_statics();
+  changes_rows_ |= !statement.only_statics();
   if (!statement.is_conditional()) return;
 
   const std::string head(kHeadKey);
@@ -69,6 +70,12 @@ bool Conditions::Hold(const std::string& row_key, const OfRow& conditions) const
   });
 }
 
+// Cassandra reads only the kinds of column that are written, and shows the others as null.
+bool Conditions::IsRead(const Column& column) const {
+  return column.in_primary_key() || std::ranges::count(tested_columns_, &column) > 0 ||
+         (column.kind == ColumnKind::kStatic ? changes_statics_ : changes_rows_);
+}
+
 void Conditions::ShowRows(Result& result) const {
   std::vector<const Column*> columns;
   for (const Column& column : table_.columns) {
@@ -90,7 +97,7 @@ void Conditions::ShowRows(Result& result) const {
 
   node_.replica().ReadAll(command, [&](const LiveRow& row) {
     std::vector<Value> values = {FromBool(false)};
-    for (const Column* column : columns) values.push_back(row[*column]);
+    for (const Column* column : columns) values.push_back(IsRead(*column) ? row[*column] : Value());
     result.AddRow(values);
     return result.row_count < most_rows;
   });

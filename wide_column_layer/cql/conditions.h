@@ -29,6 +29,7 @@ class Conditions {
 
   OfRow& ConditionsOf(const std::string& row_key, std::optional<bool> must_exist);
   bool Hold(const std::string& row_key, const OfRow& conditions) const;
+  bool IsRead(const Column& column) const;
   void ShowRows(Result& result) const;
   void StartResult(const std::vector<const Column*>& columns, Result& result) const;
 
@@ -41,6 +42,7 @@ class Conditions {
   std::vector<const Column*> tested_columns_;
   bool tests_existence_ = false;
   bool changes_statics_ = false;
+  bool changes_rows_ = false;
 };
 
 }  // namespace gemel::wide_column

@@ -105,8 +105,10 @@ std::string CreateType(const Type& type) {
 }
 
 std::string CreateKeyspace(const Keyspace& keyspace) {
+  ByName<std::string> replication = keyspace.replication;
+  replication["class"].erase(0, kStrategyPackage.size());
   return fmt::format("CREATE KEYSPACE {} WITH replication = {}  AND durable_writes = {};",
-                     QuoteName(keyspace.name), TextMapLiteral(keyspace.replication),
+                     QuoteName(keyspace.name), TextMapLiteral(replication),
                      keyspace.durable_writes);
 }
 

@@ -92,12 +92,6 @@ Overloads TimeUuidBound(const CallSite& call) {
   })};
 }
 
-Duration WholeDays(TypeKind kind, std::string_view bytes) {
-  const Duration duration = Duration::Deserialize(bytes);
-  if (kind == kDate && duration.nanos != 0) throw Invalid("A date moves only by whole days");
-  return duration;
-}
-
 Overloads Floor(const CallSite&) {
   Overloads overloads = {Strict({kTime, kDuration}, kTime, [](Arguments a) {
     const Duration length = Duration::Deserialize(*a[1]);
@@ -111,8 +105,9 @@ Overloads Floor(const CallSite&) {
     const TypeKind result = kind == kDate ? kDate : kTimestamp;
     const auto body = [=](Arguments a) {
       const std::int64_t start = a.size() > 2 ? ToMillis(result, *a[2]) : 0;
-      return FromMillis(result,
-                        FloorTimestamp(ToMillis(kind, *a[0]), WholeDays(kind, *a[1]), start));
+      const Duration length = Duration::Deserialize(*a[1]);
+      if (kind == kDate && length.nanos != 0) throw Invalid("The floor of a date needs whole days");
+      return FromMillis(result, FloorTimestamp(ToMillis(kind, *a[0]), length, start));
     };
     overloads.push_back(Strict({kind, kDuration}, result, body));
     overloads.push_back(Strict({kind, kDuration, result}, result, body));
@@ -133,8 +128,10 @@ Overloads Arithmetic(const CallSite& call) {
   if (symbol != '+' && symbol != '-') return overloads;
   for (const TypeKind kind : {kTimestamp, kDate}) {
     overloads.push_back(Strict({kind, kDuration}, kind, [=](Arguments a) {
-      const Duration step = WholeDays(kind, *a[1]);
-      if (step.nanos % kNanosPerMilli != 0) throw Invalid("A timestamp moves only by milliseconds");
+      const Duration step = Duration::Deserialize(*a[1]);
+      if (kind == kDate ? step.nanos != 0 : step.nanos % kNanosPerMilli != 0) {
+        throw FunctionFailure("the duration is finer than what it is added to");
+      }
       return FromMillis(kind, (symbol == '+' ? step : -step).AddTo(ToMillis(kind, *a[0])));
     }));
   }
@@ -190,7 +187,10 @@ Overloads TokenFunction(const CallSite& call) {
 
 Overloads ToJsonFunction(const CallSite& call) {
   const TypePtr type = call.argument_type(0);
-  return {{{type}, Native(kText), [=](Arguments a, Scope&) { return ToJson(*type, a[0]); }}};
+  return {{{type}, Native(kText), [=](Arguments a, Scope&) {
+             const bool means_nothing = a[0] == "" && !type->is_string() && type->kind != kBlob;
+             return ToJson(*type, means_nothing ? Value() : a[0]);
+           }}};
 }
 
 Overloads FromJsonFunction(const CallSite& call) {
@@ -240,6 +240,7 @@ Overloads Masking(const CallSite&) { throw Unsupported("the masking functions");
 struct Entry {
   std::string_view name;
   Overloads (*overloads)(const CallSite&);
+  std::string_view older_name;
 };
 
 constexpr auto kFunctions = std::to_array<Entry>({
@@ -258,13 +259,13 @@ constexpr auto kFunctions = std::to_array<Entry>({
     {"collection_sum", AggregateOfCollection},
     {"count", Count},
     {"count_rows", CountRows},
-    {"current_date", Current<kDate>},
-    {"current_time", Current<kTime>},
-    {"current_timestamp", Current<kTimestamp>},
-    {"current_timeuuid", Current<kTimeuuid>},
+    {"current_date", Current<kDate>, "currentdate"},
+    {"current_time", Current<kTime>, "currenttime"},
+    {"current_timestamp", Current<kTimestamp>, "currenttimestamp"},
+    {"current_timeuuid", Current<kTimeuuid>, "currenttimeuuid"},
     {"exp", Math},
     {"floor", Floor},
-    {"from_json", FromJsonFunction},
+    {"from_json", FromJsonFunction, "fromjson"},
     {"log", Math},
     {"log10", Math},
     {"map_keys", KeysOrValues},
@@ -276,51 +277,49 @@ constexpr auto kFunctions = std::to_array<Entry>({
     {"mask_outer", Masking},
     {"mask_replace", Masking},
     {"max", MinOrMax},
-    {"max_timeuuid", TimeUuidBound},
+    {"max_timeuuid", TimeUuidBound, "maxtimeuuid"},
     {"min", MinOrMax},
-    {"min_timeuuid", TimeUuidBound},
+    {"min_timeuuid", TimeUuidBound, "mintimeuuid"},
     {"now", Current<kTimeuuid>},
     {"round", Math},
     {"similarity_cosine", SimilarityFunction},
     {"similarity_dot_product", SimilarityFunction},
     {"similarity_euclidean", SimilarityFunction},
     {"sum", SumOrAverage},
-    {"to_date", InstantAs<kDate>},
-    {"to_json", ToJsonFunction},
-    {"to_timestamp", InstantAs<kTimestamp>},
-    {"to_unix_timestamp", InstantAs<kBigint>},
+    {"to_date", InstantAs<kDate>, "todate"},
+    {"to_json", ToJsonFunction, "tojson"},
+    {"to_timestamp", InstantAs<kTimestamp>, "totimestamp"},
+    {"to_unix_timestamp", InstantAs<kBigint>, "tounixtimestamp"},
     {"token", TokenFunction},
     {"uuid", Current<kUuid>},
 });
 
-std::string WithoutUnderscores(std::string_view name) {
-  std::string joined(name);
-  std::erase(joined, '_');
-  return joined;
+Function Reinterpret(TypeKind from, TypeKind to) {
+  return Unary(Native(from), Native(to), [result = Native(to)](std::string_view value) {
+    Validate(*result, value);
+    return value;
+  });
 }
 
 // int_as_blob, blob_as_int and their like, for every native type.
 Overloads BlobConversion(std::string_view name) {
-  const std::string joined = WithoutUnderscores(name);
-  constexpr std::size_t kAffixSize = std::string_view("asblob").size();
-  const bool from_blob = joined.starts_with("blobas");
-  if (!from_blob && !joined.ends_with("asblob")) return {};
-  const auto kind =
-      NativeKindNamed(joined.substr(from_blob ? kAffixSize : 0, joined.size() - kAffixSize));
-  if (!kind || kind == kBlob) return {};
-
-  const TypePtr result = Native(from_blob ? *kind : kBlob);
-  return {Unary(Native(from_blob ? kBlob : *kind), result, [=](std::string_view value) {
-    Validate(*result, value);
-    return value;
-  })};
+  for (const std::string as : {"_as_", "as"}) {
+    const std::string affix = name.starts_with("blob") ? "blob" + as : as + "blob";
+    if (!name.starts_with(affix) && !name.ends_with(affix)) continue;
+    const bool from_blob = name.starts_with(affix);
+    const auto kind =
+        NativeKindNamed(name.substr(from_blob ? affix.size() : 0, name.size() - affix.size()));
+    if (kind && kind != kBlob)
+      return {from_blob ? Reinterpret(kBlob, *kind) : Reinterpret(*kind, kBlob)};
+  }
+  return {};
 }
 
 }  // namespace
 
 Overloads FindOverloads(const CallSite& call) {
-  for (const auto& [name, overloads] : kFunctions) {
-    if (name == call.name || (!name.starts_with('_') && WithoutUnderscores(name) == call.name)) {
+  for (const auto& [name, overloads, older_name] : kFunctions) {
+    if (call.name == name || call.name == older_name) {
       return overloads({name, call.argument_type, call.expected, call.table});
     }
   }

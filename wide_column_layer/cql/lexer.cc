@@ -136,7 +136,9 @@ class Scanner {
       Take(SkipWhile(rest_, 0,
                      [](char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }));
       if (rest_.starts_with("--") || rest_.starts_with("//")) {
-        Take(std::min(rest_.find_first_of("\r\n"), rest_.size()));
+        const std::size_t line_end = rest_.find_first_of("\r\n");
+        if (line_end == std::string_view::npos) throw Fail("a comment must end with a line break");
+        Take(line_end);
       } else if (rest_.starts_with("/*")) {
         Take(2);
         TakeUntil("*/", "a comment");

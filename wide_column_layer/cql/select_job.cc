@@ -98,7 +98,7 @@ SelectJob::SelectJob(const SelectStatement& select, Node& node, const Request& r
   select.restrictions_.Narrow(command_, scope_);
   if (consistency_ == Consistency::kAny) throw Invalid("The level ANY is only for writes");
   if (!select.sort_by_.empty()) {
-    if (page_size_ < limit_ || (page_size_ != kNoLimit && select.selection_.is_grouped())) {
+    if (page_size_ != kNoLimit) {
       throw Invalid(
           "Cannot page queries with both ORDER BY and a IN restriction on the partition key; "
           "either remove one of them and sort client side, or disable paging for this query");

@@ -72,7 +72,8 @@ KeyRange PartitionsOf(const Table& table) {
 void AppendClustering(std::string& row_key, const Column& column, const Value& value) {
   const std::size_t start = row_key.size();
   AppendSortKey(row_key, *column.type, value);
-  if (column.descending) storage::InvertKeyFrom(row_key, start);
+  // Null, which only a bound can be, comes first in either direction.
+  if (column.descending && value) storage::InvertKeyFrom(row_key, start);
 }
 
 std::string RangeTombstoneKey(const KeyRange& rows) {

@@ -90,13 +90,13 @@ class TextReader {
 };
 
 // Reads yyyy-mm-dd.
-std::optional<CivilDate> ReadCivilDate(TextReader& text) {
+std::optional<CivilDate> ReadCivilDate(TextReader& text, std::size_t fewest_digits) {
   constexpr std::size_t kMaxYearDigits = 9;
   const bool negative = text.Skip("-");
   const bool has_sign = negative || text.Skip("+");
   const auto year = text.Number(4, has_sign ? kMaxYearDigits : 4);
-  const auto month = text.Skip("-") ? text.Number(2, 2, 13) : std::nullopt;
-  const auto day = text.Skip("-") ? text.Number(2, 2, 32) : std::nullopt;
+  const auto month = text.Skip("-") ? text.Number(fewest_digits, 2, 13) : std::nullopt;
+  const auto day = text.Skip("-") ? text.Number(fewest_digits, 2, 32) : std::nullopt;
   if (!year || !month || !day || *month == 0 || *day == 0) return std::nullopt;
   return CivilDate{negative ? -*year : *year, static_cast<unsigned>(*month),
                    static_cast<unsigned>(*day)};
@@ -104,10 +104,10 @@ std::optional<CivilDate> ReadCivilDate(TextReader& text) {
 
 // Reads hh:mm[:ss[.fraction]], as nanoseconds.
 std::optional<std::int64_t> ReadTimeOfDay(TextReader& text) {
-  const auto hour = text.Number(2, 2, 25);
-  const auto minute = text.Skip(":") ? text.Number(2, 2, 60) : std::nullopt;
+  const auto hour = text.Number(1, 2, 25);
+  const auto minute = text.Skip(":") ? text.Number(1, 2, 60) : std::nullopt;
   const bool has_seconds = text.Skip(":");
-  const auto second = has_seconds ? text.Number(2, 2, 60) : 0;
+  const auto second = has_seconds ? text.Number(1, 2, 60) : 0;
   const auto fraction = has_seconds && text.Skip(".") ? text.Fraction() : 0;
   if (!hour || !minute || !second || !fraction) return std::nullopt;
   const std::int64_t nanos =
@@ -205,7 +205,7 @@ std::int64_t WrappingAdd(std::int64_t a, __int128_t b) { return static_cast<std:
 std::optional<std::int64_t> ParseTimestamp(std::string_view input) {
   if (const auto millis = ParseNumber<std::int64_t>(input)) return millis;
   TextReader text(input);
-  auto date = ReadCivilDate(text);
+  auto date = ReadCivilDate(text, 1);
   if (!date) return std::nullopt;
   date->day = std::min(date->day, date->LastDay());
 
@@ -221,7 +221,7 @@ std::optional<std::int64_t> ParseTimestamp(std::string_view input) {
 std::optional<std::int64_t> ParseDate(std::string_view input) {
   if (const auto raw = ParseNumber<std::uint32_t>(input)) return raw;
   TextReader text(input);
-  const auto date = ReadCivilDate(text);
+  const auto date = ReadCivilDate(text, 2);
   if (!date || !text.done() || date->day > date->LastDay()) return std::nullopt;
   if (!std::in_range<std::int32_t>(date->Days())) return std::nullopt;
   return date->Days() + kDateOf1970;

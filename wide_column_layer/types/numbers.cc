@@ -179,6 +179,12 @@ Decimal ToDecimal(TypedNumber number) {
   return *decimal;
 }
 
+// In arithmetic, an integer of a fixed size becomes a decimal by way of a double: 6 is 6.0.
+Decimal ToOperand(TypedNumber number) {
+  if (!IsFixedInteger(number.kind)) return ToDecimal(number);
+  return ToDecimal({kDouble, Serialize(ToFloating<double>(number))});
+}
+
 template <class T>
 T Saturate(double number) {
   using Limits = std::numeric_limits<T>;
@@ -284,7 +290,7 @@ std::string Calculate(char operation, TypedNumber left, TypedNumber right) {
       return SerializeFloating(
           Apply(operation, ToFloating<double>(left), ToFloating<double>(right)));
     case kDecimal:
-      return ApplyToDecimals(operation, ToDecimal(left), ToDecimal(right)).Serialized();
+      return ApplyToDecimals(operation, ToOperand(left), ToOperand(right)).Serialized();
     case kVarint:
       return ToVarint(Apply(operation, ToBigInteger(left.bytes), ToBigInteger(right.bytes)));
     default:

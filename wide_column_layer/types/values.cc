@@ -52,7 +52,7 @@ bool IsValidNative(TypeKind kind, std::string_view value) {
     case kVarint:
       return true;
     case kDecimal:
-      return value.empty() || value.size() > sizeof(std::int32_t);
+      return value.empty() || value.size() >= sizeof(std::int32_t);
     case kInet:
       return value.empty() || value.size() == kIpv4Size || value.size() == kIpv6Size;
     case kDuration:

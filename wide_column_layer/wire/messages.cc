@@ -5,6 +5,13 @@
 namespace gemel::wide_column {
 namespace {
 
+// Where one of these is cut short, Cassandra reports a failure of its own, not of the protocol.
+template <Number T>
+T ReadOption(NotationReader& body) {
+  if (body.rest().size() < sizeof(T)) throw Error(ErrorCode::kServer, "The request ends too soon");
+  return body.Read<T>();
+}
+
 Consistency ReadConsistency(NotationReader& body) {
   const auto level = static_cast<Consistency>(body.ReadShort());
   if (level > Consistency::kLocalOne)
@@ -39,7 +46,7 @@ void ReadValues(NotationReader& body, std::vector<BoundValue>& values,
 
 ReplyOptions ReadQueryOptions(NotationReader& body, Request& request) {
   request.consistency = ReadConsistency(body);
-  const std::uint8_t flags = body.ReadByte();
+  const auto flags = ReadOption<std::uint8_t>(body);
   const auto has = [&](std::uint8_t flag) { return (flags & flag) != 0; };
 
   ReplyOptions options{.skips_metadata = has(query_flag::kSkipMetadata)};
@@ -48,11 +55,11 @@ ReplyOptions ReadQueryOptions(NotationReader& body, Request& request) {
     ReadValues(body, request.values,
                has(query_flag::kNamedValues) ? &options.value_names : nullptr);
   }
-  request.page_size = has(query_flag::kPageSize) ? body.ReadInt() : 0;
+  request.page_size = has(query_flag::kPageSize) ? ReadOption<std::int32_t>(body) : 0;
   request.paging_state = has(query_flag::kPagingState) ? body.ReadBytes() : std::nullopt;
   if (has(query_flag::kSerialConsistency)) ReadConsistency(body);
   request.timestamp.reset();
-  if (has(query_flag::kTimestamp)) request.timestamp = body.Read<Timestamp>();
+  if (has(query_flag::kTimestamp)) request.timestamp = ReadOption<Timestamp>(body);
   if (request.timestamp == kNoTimestamp)
     throw Error(ErrorCode::kProtocol, "Out of bound timestamp");
   return options;

@@ -156,10 +156,16 @@ void CqlSession::Dispatch(const FrameHeader& header, std::string_view bytes) {
       return Register(stream, body);
     case Opcode::kPrepare:
       return Prepare(stream, body);
-    case Opcode::kQuery:
-      return Execute(stream, service_.database().Compile(body.ReadLongString(), keyspace_), body);
-    case Opcode::kExecute:
-      return Execute(stream, service_.database().FindPrepared(body.ReadString()), body);
+    case Opcode::kQuery: {
+      const std::string_view text = body.ReadLongString();
+      const ReplyOptions options = ReadQueryOptions(body, request_);
+      return Execute(stream, service_.database().Compile(text, keyspace_), options);
+    }
+    case Opcode::kExecute: {
+      const std::string_view id = body.ReadString();
+      const ReplyOptions options = ReadQueryOptions(body, request_);
+      return Execute(stream, service_.database().FindPrepared(id), options);
+    }
     case Opcode::kBatch:
       return Batch(stream, body);
     default:
@@ -215,8 +221,8 @@ void CqlSession::Prepare(std::int16_t stream, NotationReader& body) {
   Reply(stream, Opcode::kResult, [&](std::string& out) { AppendPrepared(out, id, signature); });
 }
 
-void CqlSession::Execute(std::int16_t stream, const StatementPtr& statement, NotationReader& body) {
-  const ReplyOptions options = ReadQueryOptions(body, request_);
+void CqlSession::Execute(std::int16_t stream, const StatementPtr& statement,
+                         const ReplyOptions& options) {
   if (!options.value_names.empty()) {
     request_.values =
         OrderByMarkers(request_.values, options.value_names, statement->signature.markers);

@@ -73,7 +73,7 @@ class CqlSession final : public Session {
   void Startup(std::int16_t stream, NotationReader& body);
   void Register(std::int16_t stream, NotationReader& body);
   void Prepare(std::int16_t stream, NotationReader& body);
-  void Execute(std::int16_t stream, const StatementPtr& statement, NotationReader& body);
+  void Execute(std::int16_t stream, const StatementPtr& statement, const ReplyOptions& options);
   void Batch(std::int16_t stream, NotationReader& body);
 
   CqlService& service_;
