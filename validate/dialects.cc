@@ -4,6 +4,7 @@
 
 #include "validate/cql_dialect.h"
 #include "validate/document_dialect.h"
+#include "validate/document_generator.h"
 
 namespace gemel::validate {
 
@@ -21,7 +22,7 @@ std::unique_ptr<Dialect> MakeDialect(client::Protocol protocol, Connector connec
 std::unique_ptr<Generator> MakeGenerator(client::Protocol protocol) {
   switch (protocol) {
     case client::Protocol::kMongodb:
-      break;
+      return MakeDocumentGenerator();
 
     case client::Protocol::kCql:
       break;

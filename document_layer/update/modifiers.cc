@@ -226,8 +226,8 @@ Change RemoveIf(std::string_view name, Predicate unwanted) {
 
 Change Pull(Value operand, Context& context) {
   const bson::Collator* collator = context.collator();
-  if (operand.is_regex() ||
-      (operand.is_document() && IsPathOperator(operand.document().First().name))) {
+  const std::string_view first = operand.is_document() ? operand.document().First().name : "";
+  if (operand.is_regex() || (IsPathOperator(first) && first != "$not")) {
     // The element is tried as a field would be, so an array in the array offers its own elements.
     return RemoveIf("$pull", [test = ParsePathFilter(Path(""), operand, collator)](Value element) {
       std::string holder;
