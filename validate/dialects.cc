@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "validate/cql_dialect.h"
+#include "validate/cql_generator/generator.h"
 #include "validate/document_dialect.h"
 #include "validate/document_generator.h"
 
@@ -25,7 +26,7 @@ std::unique_ptr<Generator> MakeGenerator(client::Protocol protocol) {
       return MakeDocumentGenerator();
 
     case client::Protocol::kCql:
-      break;
+      return MakeCqlGenerator();
   }
   throw client::ClientError("generated requests are not supported for this protocol");
 }
