@@ -48,8 +48,20 @@ void AddServe(CLI::App& program, ServeOptions& options) {
       ->check(is_engine);
   serve.add_option("--column-engine", options.columns.engine, "In a new folder, rocksdb")
       ->check(is_engine);
+
+  const auto login = std::make_shared<LoginOptions>();
+  CLI::Option* user =
+      serve.add_option("--cql-user", login->user, "Make CQL clients log in as this user");
+  serve
+      .add_option("--cql-password-file", login->password_file,
+                  "The password is its first line; otherwise it is in GEMEL_CQL_PASSWORD")
+      ->needs(user);
+
   AddUnbuiltOptions(serve, {"--hbase-port", "--nodes", "--replica-set", "--shards", "--seed"});
-  serve.callback([&] { Serve(options); });
+  serve.callback([&options, login] {
+    options.columns.login = ReadCqlLogin(*login);
+    Serve(options);
+  });
 }
 
 void AddControl(CLI::App& program, ControlOptions& options) {

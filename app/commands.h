@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/login.h"
 #include "bench/race.h"
 
 namespace gemel::app {
@@ -16,6 +17,8 @@ struct LayerOptions {
   std::uint16_t port;
   /// Empty for the engine that the data folder records, or else the layer's usual one.
   std::string engine;
+  /// Without one, any client is let in.
+  std::optional<Login> login;
 };
 
 struct ServeOptions {
@@ -25,6 +28,15 @@ struct ServeOptions {
   LayerOptions columns{.port = 9042};
   std::uint16_t http_port = kUsualHttpPort;
 };
+
+/// A password is never an argument, because anyone can read those of a process.
+struct LoginOptions {
+  std::optional<std::string> user;
+  std::optional<std::string> password_file;
+};
+
+/// Takes the password from the file, or else from GEMEL_CQL_PASSWORD. Nothing if there is no user.
+std::optional<Login> ReadCqlLogin(const LoginOptions& options);
 
 /// Serves until SIGINT, SIGTERM or SIGHUP.
 void Serve(const ServeOptions& options);

@@ -3,6 +3,8 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
 
 #include "app/commands.h"
 #include "app/control_api.h"
@@ -43,6 +45,23 @@ void PrintHowToConnect(Server& server, const ControlApi& control) {
 }
 
 }  // namespace
+
+std::optional<Login> ReadCqlLogin(const LoginOptions& options) {
+  if (!options.user) return std::nullopt;
+
+  Login login{.user = *options.user};
+  if (options.password_file) {
+    const std::string text = ReadFile(*options.password_file);
+    login.password = text.substr(0, text.find_first_of("\r\n"));
+  } else if (const char* password = std::getenv("GEMEL_CQL_PASSWORD")) {
+    login.password = password;
+  }
+  if (login.user.empty() || login.password.empty()) {
+    throw std::runtime_error(
+        "--cql-user needs a name, and a password in --cql-password-file or GEMEL_CQL_PASSWORD");
+  }
+  return login;
+}
 
 void Serve(const ServeOptions& options) {
   AllowManyOpenFiles();

@@ -11,11 +11,11 @@ namespace gemel::app {
 
 struct Server::ServedLayer {
   ServedLayer(const Layer& layer, const storage::EngineOptions& options, const Clock& clock,
-              std::uint16_t port)
+              const LayerOptions& wishes)
       : layer(layer),
         engine_kind(options.kind),
-        instance(layer, options, clock),
-        listener(instance.service(), {kLoopback, port}) {}
+        instance(layer, options, clock, wishes.login),
+        listener(instance.service(), {kLoopback, wishes.port}) {}
 
   const Layer& layer;
   storage::EngineKind engine_kind;
@@ -46,7 +46,7 @@ Server::Server(const ServeOptions& options) {
                              : storage::EngineNamed(wishes.engine).value_or(layer->usual_engine),
         .folder = path_ / layer->name,
         .durability = data_folder_ ? storage::Durability::kSynced : storage::Durability::kUnsynced};
-    layers_.push_back(std::make_unique<ServedLayer>(*layer, engine, clock_, wishes.port));
+    layers_.push_back(std::make_unique<ServedLayer>(*layer, engine, clock_, wishes));
   }
 }
 

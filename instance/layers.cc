@@ -18,13 +18,15 @@ const Layer kWideColumnLayer{
     .usual_engine = storage::EngineKind::kRocksdb,
     .merge = wide_column::MergeRows,
     .open_service = wide_column::OpenService,
+    .open_service_with_login = wide_column::OpenServiceWithLogin,
 };
 
-LayerInstance::LayerInstance(const Layer& layer, storage::EngineOptions options,
-                             const Clock& clock) {
+LayerInstance::LayerInstance(const Layer& layer, storage::EngineOptions options, const Clock& clock,
+                             const std::optional<Login>& login) {
   options.merge = layer.merge;
   engine_ = storage::OpenEngine(options);
-  service_ = layer.open_service(*engine_, clock, random_);
+  service_ = login ? layer.open_service_with_login(*engine_, clock, random_, *login)
+                   : layer.open_service(*engine_, clock, random_);
 }
 
 }  // namespace gemel

@@ -4,10 +4,12 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
 #include "base/clock.h"
+#include "base/login.h"
 #include "base/protocol.h"
 #include "base/random.h"
 #include "base/service.h"
@@ -22,6 +24,9 @@ struct Layer {
   storage::EngineKind usual_engine;
   storage::MergeFunction merge;
   std::unique_ptr<Service> (*open_service)(storage::Engine&, const Clock&, Random&);
+  /// Null if the layer has no authentication.
+  std::unique_ptr<Service> (*open_service_with_login)(storage::Engine&, const Clock&, Random&,
+                                                      const Login&);
 };
 
 extern const Layer kDocumentLayer;
@@ -35,7 +40,8 @@ inline const Layer& LayerSpeaking(Protocol protocol) {
 class LayerInstance {
  public:
   /// The layer supplies `options.merge`.
-  LayerInstance(const Layer& layer, storage::EngineOptions options, const Clock& clock);
+  LayerInstance(const Layer& layer, storage::EngineOptions options, const Clock& clock,
+                const std::optional<Login>& login = {});
 
   storage::Engine& engine() { return *engine_; }
   Service& service() { return *service_; }

@@ -1,5 +1,5 @@
 // The layer's one error type. It carries Cassandra's code, which drivers act on, and a message in
-// Gemel's own words. It becomes an ERROR frame in one place: wire/session.cc.
+// Gemel's own words. It becomes an ERROR frame in one place: wire/messages.cc.
 #pragma once
 
 #include <fmt/core.h>
@@ -15,6 +15,7 @@ namespace gemel::wide_column {
 enum class ErrorCode : std::int32_t {
   kServer = 0x0000,
   kProtocol = 0x000A,
+  kBadCredentials = 0x0100,
   kUnavailable = 0x1000,
   kReadFailure = 0x1300,
   kFunctionFailure = 0x1400,
@@ -49,6 +50,12 @@ CqlError Error(ErrorCode code, fmt::format_string<Args...> message, Args&&... ar
 template <class... Args>
 CqlError Invalid(fmt::format_string<Args...> message, Args&&... args) {
   return Error(ErrorCode::kInvalid, message, std::forward<Args>(args)...);
+}
+
+/// The client does not keep to the native protocol.
+template <class... Args>
+CqlError ProtocolError(fmt::format_string<Args...> message, Args&&... args) {
+  return Error(ErrorCode::kProtocol, message, std::forward<Args>(args)...);
 }
 
 /// A function or operator could not compute its result.

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/clock.h"
+#include "base/login.h"
 #include "base/service.h"
 #include "storage/engine.h"
 #include "wide_column_layer/rows/cell.h"  // MergeRows
@@ -14,8 +15,12 @@ class Random;
 
 namespace gemel::wide_column {
 
-/// The engine must have been opened with MergeRows as its merge function. All three arguments must
-/// outlive the service. Nothing is read until the first statement.
+/// The engine must have been opened with MergeRows as its merge function. It, the clock and the
+/// randomness must outlive the service. Nothing is read until the first statement.
 std::unique_ptr<Service> OpenService(storage::Engine& engine, const Clock& clock, Random& random);
+
+/// The same, for clients that know the login only.
+std::unique_ptr<Service> OpenServiceWithLogin(storage::Engine& engine, const Clock& clock,
+                                              Random& random, const Login& login);
 
 }  // namespace gemel::wide_column

@@ -10,14 +10,24 @@ Metadata::Metadata(std::vector<ColumnSpec> columns) : columns_(std::move(columns
   is_of_one_table_ = !columns_.empty() && std::ranges::all_of(columns_, [&](const ColumnSpec& c) {
     return c.keyspace == columns_.front().keyspace && c.table == columns_.front().table;
   });
-  for (const ColumnSpec& column : columns_) {
-    if (encoded_.empty() || !is_of_one_table_) {
-      AppendString(encoded_, column.keyspace);
-      AppendString(encoded_, column.table);
-    }
-    AppendString(encoded_, column.name);
-    AppendType(encoded_, *column.type);
+  encoded_ = Encode(false);
+  if (std::ranges::any_of(columns_,
+                          [](const ColumnSpec& c) { return ContainsDuration(*c.type); })) {
+    encoded_for_v5_ = Encode(true);
   }
+}
+
+std::string Metadata::Encode(bool knows_durations) const {
+  std::string out;
+  for (const ColumnSpec& column : columns_) {
+    if (out.empty() || !is_of_one_table_) {
+      AppendString(out, column.keyspace);
+      AppendString(out, column.table);
+    }
+    AppendString(out, column.name);
+    AppendType(out, *column.type, knows_durations);
+  }
+  return out;
 }
 
 void Result::StartRows(std::shared_ptr<const Metadata> columns) {

@@ -36,12 +36,18 @@ class Metadata {
   const std::vector<ColumnSpec>& columns() const { return columns_; }
   bool is_of_one_table() const { return is_of_one_table_; }
   /// The columns as the protocol specifies them.
-  const std::string& encoded() const { return encoded_; }
+  std::string_view encoded(std::uint8_t version) const {
+    return version >= kVersion5 && !encoded_for_v5_.empty() ? encoded_for_v5_ : encoded_;
+  }
 
  private:
+  std::string Encode(bool knows_durations) const;
+
   std::vector<ColumnSpec> columns_;
   bool is_of_one_table_ = false;
   std::string encoded_;
+  /// Empty unless it differs.
+  std::string encoded_for_v5_;
 };
 
 struct BoundValue {

@@ -114,7 +114,7 @@ void FillLocal(Rows& rows) {
             {"host_id", ParseNative(kUuid, kHostId)},
             {"listen_address", address},
             {"listen_port", Serialize(kGossipPort)},
-            {"native_protocol_version", std::to_string(kProtocolVersion)},
+            {"native_protocol_version", std::to_string(kVersion5)},
             {"partitioner", "org.apache.cassandra.dht.Murmur3Partitioner"},
             {"rack", "rack1"},
             {"release_version", std::string(kReleaseVersion)},

@@ -53,8 +53,8 @@ TypePtr TypeOfJavaName(std::string_view name) {
 
 }  // namespace
 
-void AppendType(std::string& out, const Type& type) {
-  if (type.kind == kDuration || type.kind == kVector) {
+void AppendType(std::string& out, const Type& type, bool knows_durations) {
+  if ((type.kind == kDuration && !knows_durations) || type.kind == kVector) {
     AppendShort(out, kCustomType);
     AppendString(out, JavaName(type));
     return;
@@ -67,7 +67,7 @@ void AppendType(std::string& out, const Type& type) {
   if (type.has_fields()) AppendShort(out, type.parts.size());
   for (std::size_t i = 0; i < type.parts.size(); ++i) {
     if (type.kind == kUser) AppendString(out, type.field_names[i]);
-    AppendType(out, *type.parts[i]);
+    AppendType(out, *type.parts[i], knows_durations);
   }
 }
 

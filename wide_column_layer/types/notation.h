@@ -44,8 +44,8 @@ inline void AppendBytes(std::string& out, const Value& value) {
   if (value) out.append(*value);
 }
 
-/// Describes a type as result metadata does: an [option].
-void AppendType(std::string& out, const Type& type);
+/// Describes a type as result metadata does: an [option]. Only version 5 knows durations.
+void AppendType(std::string& out, const Type& type, bool knows_durations);
 
 /// Consumes bytes that came from outside. Running out of them throws an error with the given code.
 class NotationReader {

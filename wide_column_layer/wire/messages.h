@@ -1,6 +1,9 @@
 // The bodies of requests and replies.
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,26 +13,53 @@
 
 namespace gemel::wide_column {
 
-/// What QUERY, EXECUTE and BATCH end with, besides the Request.
-struct ReplyOptions {
+/// What QUERY, EXECUTE and BATCH say, besides the Request.
+struct QueryOptions {
   bool skips_metadata = false;
   /// The names of the values, if the client gave any.
   std::vector<std::string_view> value_names;
+  // From version 5 on.
+  std::optional<std::string> keyspace;
+  Value metadata_id;
 };
 
-void ReadValues(NotationReader& body, std::vector<BoundValue>& values,
-                std::vector<std::string_view>* names = nullptr);
-
 /// Overwrites all of `request` but its endpoint.
-ReplyOptions ReadQueryOptions(NotationReader& body, Request& request);
+QueryOptions ReadQueryOptions(NotationReader& body, std::uint8_t version, Request& request);
 
 /// Puts named values in the order of the statement's markers.
 std::vector<BoundValue> OrderByMarkers(const std::vector<BoundValue>& values,
                                        const std::vector<std::string_view>& names,
                                        const Metadata& markers);
 
-void AppendResult(std::string& out, const Result& result, bool skips_metadata);
-void AppendPrepared(std::string& out, std::string_view id, const Statement::Signature& signature);
+struct BatchMessage {
+  struct Entry {
+    bool is_prepared = false;
+    std::string_view text_or_id;
+    std::vector<BoundValue> values;
+  };
+
+  BatchKind kind;
+  std::vector<Entry> entries;
+};
+
+/// Reads up to the options.
+BatchMessage ReadBatch(NotationReader& body);
+
+/// A digest of a result's columns. A client that remembers the columns of a prepared statement
+/// sends it with each EXECUTE, and so learns when ALTER has changed what `SELECT *` gives.
+using MetadataId = std::array<char, 16>;
+/// `columns` is null for a statement without any.
+MetadataId MetadataIdOf(const Metadata* columns);
+inline std::string_view View(const MetadataId& id) { return {id.data(), id.size()}; }
+
+/// Whether rows come with their columns, and with the new id of those.
+enum class MetadataReply { kSkipped, kSent, kChanged };
+
+void AppendResult(std::string& out, std::uint8_t version, const Result& result,
+                  MetadataReply metadata);
+void AppendPrepared(std::string& out, std::uint8_t version, std::string_view id,
+                    const Statement::Signature& signature);
+void AppendError(std::string& out, const CqlError& error);
 void AppendSchemaEvent(std::string& out, const SchemaEvent& event);
 void AppendStringList(std::string& out, const std::vector<std::string>& strings);
 

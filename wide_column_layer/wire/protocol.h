@@ -1,4 +1,4 @@
-// The numbers of the CQL native protocol, version 4, shared by the server and by client/.
+// The numbers of the CQL native protocol, versions 4 and 5, shared by the server and by client/.
 //
 // Every message is a frame:
 //
@@ -16,13 +16,25 @@
 
 namespace gemel::wide_column {
 
-inline constexpr std::uint8_t kProtocolVersion = 4;
+/// Its frames can be read well enough to be refused.
+inline constexpr std::uint8_t kVersion3 = 3;
+inline constexpr std::uint8_t kVersion4 = 4;
+inline constexpr std::uint8_t kVersion5 = 5;
 inline constexpr std::uint8_t kResponseBit = 0x80;
+
+constexpr std::uint8_t ResponseVersion(std::uint8_t version) { return version | kResponseBit; }
+
+/// The stream of a frame that answers no request.
+inline constexpr std::int16_t kEventStream = -1;
+
+/// Cassandra's default limit, on a body both before and after it is decompressed.
+inline constexpr std::size_t kMaxRequestBytes = std::size_t{16} << 20;
 
 enum class Opcode : std::uint8_t {
   kError = 0x00,
   kStartup = 0x01,
   kReady = 0x02,
+  kAuthenticate = 0x03,
   kOptions = 0x05,
   kSupported = 0x06,
   kQuery = 0x07,
@@ -33,6 +45,7 @@ enum class Opcode : std::uint8_t {
   kEvent = 0x0C,
   kBatch = 0x0D,
   kAuthResponse = 0x0F,
+  kAuthSuccess = 0x10,
 };
 
 namespace frame_flag {
@@ -50,12 +63,20 @@ inline constexpr std::uint8_t kPagingState = 0x08;
 inline constexpr std::uint8_t kSerialConsistency = 0x10;
 inline constexpr std::uint8_t kTimestamp = 0x20;
 inline constexpr std::uint8_t kNamedValues = 0x40;
+inline constexpr std::uint8_t kKeyspace = 0x80;
+/// Version 5 has four bytes of flags.
+inline constexpr std::int32_t kNowInSeconds = 0x100;
 }  // namespace query_flag
+
+namespace prepare_flag {
+inline constexpr std::int32_t kKeyspace = 0x01;
+}  // namespace prepare_flag
 
 namespace rows_flag {
 inline constexpr std::int32_t kOneTable = 0x01;
 inline constexpr std::int32_t kMorePages = 0x02;
 inline constexpr std::int32_t kNoMetadata = 0x04;
+inline constexpr std::int32_t kMetadataChanged = 0x08;
 }  // namespace rows_flag
 
 /// The size that marks a bound value as "not set": the column is left as it is.
@@ -83,7 +104,7 @@ struct FrameHeader {
   static constexpr std::size_t kSize = 9;
   static constexpr std::size_t kBodySizeAt = 5;
 
-  std::uint8_t version = kProtocolVersion;
+  std::uint8_t version = kVersion4;
   std::uint8_t flags = 0;
   std::int16_t stream = 0;
   Opcode opcode = Opcode::kError;

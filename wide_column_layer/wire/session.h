@@ -1,4 +1,4 @@
-// One client's connection: frames in, frames out.
+// One client's connection: requests in, replies out.
 //
 // Most requests are answered before Receive returns. One that needs more than a turn is put aside
 // as a Job and goes on in Resume, while the connection's other streams are served.
@@ -13,7 +13,9 @@
 
 #include "base/service.h"
 #include "wide_column_layer/database.h"
+#include "wide_column_layer/wire/handshake.h"
 #include "wide_column_layer/wire/messages.h"
+#include "wide_column_layer/wire/transport.h"
 
 namespace gemel::wide_column {
 
@@ -21,8 +23,9 @@ class CqlSession;
 
 class CqlService final : public Service {
  public:
-  CqlService(storage::Engine& engine, const Clock& clock, Random& random)
-      : engine_(engine), clock_(clock), random_(random) {}
+  CqlService(storage::Engine& engine, const Clock& clock, Random& random,
+             std::optional<Login> login)
+      : engine_(engine), clock_(clock), random_(random), login_(std::move(login)) {}
 
   std::unique_ptr<Session> Connect(Channel& channel) override;
   bool HasUncommittedWrites() const override { return engine_.HasUncommittedWrites(); }
@@ -31,6 +34,7 @@ class CqlService final : public Service {
 
   /// Opened on first use.
   Database& database();
+  const std::optional<Login>& login() const { return login_; }
 
   /// The sessions that have registered for schema events.
   std::vector<CqlSession*> listeners;
@@ -39,6 +43,7 @@ class CqlService final : public Service {
   storage::Engine& engine_;
   const Clock& clock_;
   Random& random_;
+  std::optional<Login> login_;
   std::optional<Database> database_;
   bool is_stale_ = false;
 };
@@ -50,12 +55,14 @@ class CqlSession final : public Session {
 
   std::size_t Receive(std::string_view input) override;
   void Resume() override;
-  std::string Retract(std::string_view unsent_replies, std::string_view cause) override;
+  std::string Retract(std::string_view unsent_replies, std::string_view cause) override {
+    return transport_.Retract(unsent_replies, cause);
+  }
 
  private:
   struct Unfinished {
     std::int16_t stream;
-    bool skips_metadata;
+    MetadataReply metadata;
     StatementPtr statement;
     std::unique_ptr<Job> job;
     Result result;
@@ -63,22 +70,23 @@ class CqlSession final : public Session {
 
   template <class Work>
   void AnswerErrors(std::int16_t stream, Work work);
-  template <class AppendBody>
-  void Reply(std::int16_t stream, Opcode opcode, AppendBody append_body, std::uint8_t flags = 0);
-  void ReplyWith(std::int16_t stream, const Result& result, bool skips_metadata);
-  std::size_t Hangup(std::string_view input, const FrameHeader& header, const std::string& reason);
+  void ReplyWith(std::int16_t stream, const Result& result, MetadataReply metadata);
 
-  void Dispatch(const FrameHeader& header, std::string_view body);
-  void Options(std::int16_t stream);
-  void Startup(std::int16_t stream, NotationReader& body);
+  void AnswerTakenRequests();
+  void AdvanceOneJob();
+  void Dispatch(const Frame& request);
   void Register(std::int16_t stream, NotationReader& body);
   void Prepare(std::int16_t stream, NotationReader& body);
-  void Execute(std::int16_t stream, const StatementPtr& statement, const ReplyOptions& options);
+  void Query(std::int16_t stream, NotationReader& body);
+  void Execute(std::int16_t stream, NotationReader& body);
   void Batch(std::int16_t stream, NotationReader& body);
+  void Run(std::int16_t stream, const StatementPtr& statement, const QueryOptions& options);
 
   CqlService& service_;
   Channel& channel_;
-  bool started_ = false;
+  Transport transport_;
+  Handshake handshake_;
+  /// That of the last USE. From version 5 on, a request may name another for itself.
   std::string keyspace_;
   std::deque<Unfinished> unfinished_;
   std::vector<SchemaEvent> events_;
