@@ -1,0 +1,24 @@
+<!-- Names the jars that DriverCheck.java needs. scripts/setup copies them into build/drivers. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>gemel</groupId>
+  <artifactId>driver-check</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.cassandra</groupId>
+      <artifactId>java-driver-core</artifactId>
+      <version>4.19.4</version>
+    </dependency>
+    <dependency>
+      <groupId>org.lz4</groupId>
+      <artifactId>lz4-java</artifactId>
+      <version>1.8.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>
