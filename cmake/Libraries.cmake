@@ -34,6 +34,15 @@ gemel_archive(decimal bidgcc000 HEADER bid_functions.h)
 gemel_archive(icu_data icudata)
 gemel_archive(icu_common icuuc NEEDS archive::icu_data ${CMAKE_DL_LIBS})
 gemel_archive(icu icui18n HEADER unicode/ucol.h NEEDS archive::icu_common)
+gemel_archive(stemmer stemmer HEADER libstemmer.h)
+
+# S2 comes only as a shared library. With the parts of Abseil that it loads, it adds 1.3 ms and
+# 2.5 MB to every start.
+find_library(GEMEL_s2_LIBRARY s2 REQUIRED)
+add_library(shared::s2 SHARED IMPORTED GLOBAL)
+set_target_properties(shared::s2 PROPERTIES IMPORTED_LOCATION "${GEMEL_s2_LIBRARY}")
+find_package(absl REQUIRED)
+target_link_libraries(shared::s2 INTERFACE absl::flat_hash_map absl::synchronization)
 gemel_archive(pcre2 pcre2-8 HEADER pcre2.h)
 
 gemel_archive(gmp gmp)

@@ -1,3 +1,3 @@
 gemel_library(USES base storage
   LIBRARIES archive::bson archive::decimal archive::icu archive::pcre2 archive::snappy
-            archive::xxhash archive::zlib archive::zstd)
+            archive::stemmer archive::xxhash archive::zlib archive::zstd shared::s2)

@@ -11,6 +11,7 @@
 #include "document_layer/aggregate/variables.h"
 #include "document_layer/bson/builder.h"
 #include "document_layer/bson/compare.h"
+#include "document_layer/query/metadata.h"
 
 namespace gemel {
 class Random;
@@ -57,6 +58,7 @@ struct Context {
 
   std::shared_ptr<const bson::Collator> collation;
   Variables variables;
+  Metadata metadata;
   /// For values that are made while compiling. It is never reset.
   bson::Arena constants;
 

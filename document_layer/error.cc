@@ -50,6 +50,7 @@ constexpr NamedCode kNamedCodes[] = {
     {Code::kCannotIndexParallelArrays, "CannotIndexParallelArrays"},
     {Code::kQueryPlanKilled, "QueryPlanKilled"},
     {Code::kInvalidIndexSpecificationOption, "InvalidIndexSpecificationOption"},
+    {Code::kCannotBuildIndexKeys, "CannotBuildIndexKeys"},
     {Code::kQueryFeatureNotAllowed, "QueryFeatureNotAllowed"},
     {Code::kCursorKilled, "CursorKilled"},
     {Code::kNotImplemented, "NotImplemented"},

@@ -49,6 +49,7 @@ enum class Code : std::int32_t {
   kCannotIndexParallelArrays = 171,
   kQueryPlanKilled = 175,
   kInvalidIndexSpecificationOption = 197,
+  kCannotBuildIndexKeys = 201,
   kQueryFeatureNotAllowed = 224,
   kCursorKilled = 237,
   kNotImplemented = 238,

@@ -80,9 +80,7 @@ bool IsBuilding(const Collection& collection) {
 /// The index of this name or key pattern.
 std::shared_ptr<Index> RequireIndex(const Collection& collection, Value wanted) {
   Indexes found = collection.indexes;
-  std::erase_if(found, [&](const auto& index) {
-    return !Equal(wanted, index->name) && !Equal(wanted, index->key_pattern);
-  });
+  std::erase_if(found, [&](const auto& index) { return !index->IsNamedBy(wanted); });
   if (found.empty()) Fail(Code::kIndexNotFound, "index not found: {}", ToText(wanted));
   if (found.size() > 1) Fail(Location(181), "{} fits more than one index", ToText(wanted));
   return found.front();

@@ -25,12 +25,12 @@ FirstBatch TakeFirstBatch(Arguments& arguments) {
 }
 
 /// {$natural: 1} is written as a sort, but is a way to scan.
-void TakeSortAndHint(Arguments& arguments, Query& query, const Context& context) {
+void TakeSortAndHint(Arguments& arguments, Query& query, Context& context) {
   const Document sort = arguments.TakeDocument("sort");
   query.hint = arguments.Take("hint");
   if (sort.empty()) return;
   if (sort.Get("$natural").missing()) {
-    query.sort = SortOrder(sort, context.collator());
+    query.sort = SortOrder(sort, context.collator(), &context.metadata);
     return;
   }
   if (sort.CountFields() > 1 || (!query.hint.missing() && !Equal(query.hint, sort))) {

@@ -6,7 +6,9 @@
 #include "document_layer/bson/builder.h"
 #include "document_layer/bson/text.h"
 #include "document_layer/error.h"
+#include "document_layer/geo/geo_index.h"
 #include "document_layer/query/collation.h"
+#include "document_layer/text/text_index.h"
 
 namespace gemel::document {
 namespace {
@@ -24,17 +26,18 @@ constexpr std::string_view kOtherOptions[] = {"expireAfterSeconds", "partialFilt
                                               "wildcardProjection", "storageEngine"};
 /// Read on their own, or obsolete and dropped as MongoDB drops them.
 constexpr std::string_view kNotCopied[] = {"v", "key", "name", "collation", "ns", "dropDups"};
-constexpr std::string_view kUnsupportedOptions[] = {"weights",
-                                                    "default_language",
-                                                    "language_override",
-                                                    "textIndexVersion",
-                                                    "2dsphereIndexVersion",
-                                                    "bits",
-                                                    "min",
-                                                    "max",
-                                                    "prepareUnique",
-                                                    "clustered"};
-constexpr std::string_view kUnsupportedKinds[] = {"text", "2d", "2dsphere"};
+/// Each is read by the kind of index that it is for, and MongoDB lets other kinds ignore it.
+constexpr std::string_view kSearchOptions[] = {"weights",
+                                               "default_language",
+                                               "language_override",
+                                               "textIndexVersion",
+                                               "2dsphereIndexVersion",
+                                               "bits",
+                                               "min",
+                                               "max",
+                                               "coarsestIndexedLevel",
+                                               "finestIndexedLevel"};
+constexpr std::string_view kUnsupportedOptions[] = {"prepareUnique", "clustered"};
 
 bool IsAmong(std::span<const std::string_view> names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
@@ -83,6 +86,7 @@ Index::Index(Document specification) : specification_(specification.bytes()) {
   }
   ParseKeyPattern();
   if (kind == Kind::kWildcard) ParseWildcard(options.Take("wildcardProjection", Type::kDocument));
+  if (!derived_fields.empty()) ParseSearchOptions();
   if (const Value seconds = options.Take("expireAfterSeconds"); !seconds.missing()) {
     Require(seconds.is_number() && !seconds.IsNan() && seconds.ToInt64() >= 0 &&
                 seconds.ToInt64() <= INT32_MAX,
@@ -99,16 +103,21 @@ Index::Index(Document specification) : specification_(specification.bytes()) {
 
 void Index::ParseKeyPattern() {
   Require(!key_pattern.empty(), "an index needs a field");
+  std::string_view method;
   for (const auto& [path, direction, bytes] : key_pattern) {
-    if (direction.is_string() && IsAmong(kUnsupportedKinds, direction.string())) {
-      Unsupported(fmt::format("{} indexes", direction.string()));
+    if (direction.is_string()) {
+      Require(method.empty() || method == direction.string(), "an index can be of only one kind");
+      method = direction.string();
     }
     CheckIndexedPath(Path(path));
     if (path.ends_with(kWildcard)) kind = Kind::kWildcard;
     if (direction.IsIdenticalTo("hashed") && kind != Kind::kWildcard) {
       if (hashed_field) Fail(Location(31303), "an index can hash only one field");
       hashed_field = paths.size();
+    } else if (geo::IsGeoKind(direction) || direction.IsIdenticalTo("text")) {
+      derived_fields.push_back(paths.size());
     } else {
+      Require(path != text::kTermField, "the name '{}' is reserved", path);
       Require(direction.is_number() && direction.IsTrue() && !direction.IsNan(),
               "{} is neither a direction nor a kind of index", ToText(direction));
     }
@@ -145,6 +154,20 @@ void Index::ParseWildcard(Value projection) {
   arrays = {0, ~ArrayDepths{0}};
 }
 
+void Index::ParseSearchOptions() {
+  Require(kind == Kind::kOrdered, "an index can be of only one kind");
+  if (const std::optional<geo::Grid> found = geo::GridOf(specification())) {
+    kind = Kind::kGeo;
+    grid = *found;
+  } else {
+    kind = Kind::kText;
+    text_index = std::make_shared<text::TextIndex>(specification());
+    arrays[derived_fields.front()] = 1;  // A document has many terms.
+    derived_fields.push_back(derived_fields.front() + 1);
+  }
+  Require(collation == nullptr || grid.spherical, "a text or 2d index needs the simple collation");
+}
+
 void Index::CheckOptions() const {
   if (hashed_field && unique) Fail(Location(16764), "a hashed index cannot be unique");
   Require(!sparse || !partial_filter, "an index cannot be both sparse and partial");
@@ -158,6 +181,14 @@ void Index::CheckOptions() const {
 
 bool Index::is_multikey() const {
   return std::ranges::any_of(arrays, [](ArrayDepths depths) { return depths != 0; });
+}
+
+bool Index::IsNamedBy(Value handle) const {
+  return Equal(handle, name) || Equal(handle, key_pattern);
+}
+
+bool Index::IsDerived(std::size_t field) const {
+  return std::ranges::find(derived_fields, field) != derived_fields.end();
 }
 
 bool Index::Reaches(Path path) const {
@@ -191,9 +222,13 @@ std::string NormalizeIndex(Document request, const bson::Collator* collection_co
 
   std::string bytes;
   bson::Builder normal(bytes);
-  normal.Add("v", kIndexVersion).Add("key", key).Add("name", name);
+  const bool is_text = text::IsTextKey(key.document());
+  Require(is_text || request.Get("weights").missing(), "only a text index takes weights");
+  const std::string text_key = is_text ? text::NormalizeKey(key.document()) : "";
+  normal.Add("v", kIndexVersion).Add("key", is_text ? Document(text_key) : key).Add("name", name);
   for (const bson::Field& option : request) {
     if (IsAmong(kNotCopied, option.name) || (is_id_index && option.name == "background")) continue;
+    if (IsAmong(kSearchOptions, option.name) && !is_id_index) continue;
     if (IsAmong(kUnsupportedOptions, option.name)) {
       Unsupported(fmt::format("the index option '{}'", option.name));
     }
@@ -203,6 +238,7 @@ std::string NormalizeIndex(Document request, const bson::Collator* collection_co
     }
     if (option.name != "hidden" || option.value.IsTrue()) normal.Add(option);
   }
+  is_text ? text::AddOptions(request, normal) : geo::AddOptions(request, normal);
   std::shared_ptr<const bson::Collator> own;
   const Value collation = Arguments(request, "index").Take("collation", Type::kDocument);
   if (!collation.missing()) own = ParseCollation(collation.document());
@@ -229,12 +265,20 @@ bool AlreadyProvides(const Index& existing, const Index& wanted) {
                             SameOption(existing, wanted, "wildcardProjection") &&
                             existing.unique == wanted.unique && existing.sparse == wanted.sparse;
   const bool same_name = existing.name == wanted.name;
+  const bool both_text = existing.text_index != nullptr && wanted.text_index != nullptr;
+  if (!same_entries && !same_name && both_text) {
+    Fail(Code::kIndexOptionsConflict, "a collection can have only one text index");
+  }
   if (!same_entries && !same_name) return false;
   if (!same_entries) {
     Fail(Code::kIndexKeySpecsConflict, "a different index is named {}: {}", wanted.name,
          ToText(existing.specification()));
   }
-  if (!same_name || existing.expire_after_seconds != wanted.expire_after_seconds) {
+  const auto is_same = [&](std::string_view option) {
+    return SameOption(existing, wanted, option);
+  };
+  if (!same_name || existing.expire_after_seconds != wanted.expire_after_seconds ||
+      !std::ranges::all_of(kSearchOptions, is_same)) {
     Fail(Code::kIndexOptionsConflict, "the index exists with another name or other options: {}",
          ToText(existing.specification()));
   }

@@ -8,12 +8,17 @@
 #include <string_view>
 #include <vector>
 
+#include "document_layer/geo/grid.h"
 #include "document_layer/query/filter.h"
 #include "document_layer/query/key_tuples.h"
 #include "document_layer/store/layout.h"
 #include "storage/key_encoding.h"
 
 namespace gemel::document {
+
+namespace text {
+class TextIndex;
+}
 
 /// Its views point into its own copy of the specification, so it stays where it was made.
 class Index {
@@ -23,6 +28,10 @@ class Index {
     kOrdered,
     /// A key is the path and the value of any field that `Reaches`; `paths` names those two parts.
     kWildcard,
+    /// Two of the fields are a term of the document's text and its score (see text/text_index.h).
+    kText,
+    /// Each field of locations is replaced by a cell of `grid`.
+    kGeo,
   };
 
   static constexpr RecordId kAllRecords = std::numeric_limits<RecordId>::max();
@@ -36,7 +45,11 @@ class Index {
   bson::Document specification() const { return bson::Document(specification_); }
 
   bool ready() const { return built_until == kAllRecords; }
+  bool is_usable() const { return ready() && !hidden; }
   bool is_multikey() const;
+  /// `handle` is a name or a key pattern.
+  bool IsNamedBy(bson::Value handle) const;
+  bool IsDerived(std::size_t field) const;
   /// Whether a wildcard index holds the values at `path`.
   bool Reaches(Path path) const;
   void CheckStillExists() const;
@@ -48,6 +61,10 @@ class Index {
   std::vector<storage::Order> orders;
   /// The field whose hash is stored in place of its value.
   std::optional<std::size_t> hashed_field;
+  /// The fields that hold terms, scores or cells instead of the values at their paths.
+  std::vector<std::size_t> derived_fields;
+  std::shared_ptr<text::TextIndex> text_index;
+  geo::Grid grid;
   bool unique = false;
   bool sparse = false;
   bool hidden = false;
@@ -67,6 +84,7 @@ class Index {
  private:
   void ParseKeyPattern();
   void ParseWildcard(bson::Value projection);
+  void ParseSearchOptions();
   void CheckOptions() const;
 
   std::string specification_;

@@ -26,6 +26,10 @@ void IndexKeys::Collect(const Index& index, bson::Document document, RecordId re
   if (index.kind == Index::Kind::kWildcard) {
     std::string path;
     CollectWildcard(index, document, path, record);
+  } else if (index.kind == Index::Kind::kText) {
+    CollectText(index, document, record);
+  } else if (index.kind == Index::Kind::kGeo) {
+    CollectGeo(index, document, record);
   } else {
     CollectOrdered(index, document, record);
   }
@@ -94,7 +98,7 @@ const IndexEntry* IndexKeys::Find(std::string_view key) const {
 std::string IndexKeys::Describe(const Index& index, const IndexEntry& entry) const {
   std::string bytes;
   bson::Builder fields(bytes);
-  for (std::size_t i = 0; i < index.paths.size(); ++i) {
+  for (std::size_t i = 0; index.kind == Index::Kind::kOrdered && i < index.paths.size(); ++i) {
     const Value value = tuples_[entry.tuple][i];
     fields.Add(index.paths[i].text(), value.missing() ? Value::Null() : value);
   }

@@ -5,6 +5,9 @@
 //
 // A unique index leaves the record out of the key, so one look-up finds a duplicate. The types let
 // a covered query turn a key back into the very value, 1 or 1.0; a zero says that it cannot.
+//
+// In a geospatial index the value of a point's entry ends with its two coordinates, so that a
+// search can measure or reject it without fetching the document.
 #pragma once
 
 #include <span>
@@ -27,6 +30,8 @@ inline RecordId RecordOfEntry(std::string_view value) { return LoadBig<RecordId>
 inline bson::Type TypeInEntry(std::string_view value, std::size_t field) {
   return static_cast<bson::Type>(value[sizeof(RecordId) + field]);
 }
+
+std::optional<geo::Point> PointOfEntry(const Index& index, std::string_view value);
 
 /// What a hashed field stores. Values that compare equal have the same hash.
 bson::Value HashOf(bson::Value value, const bson::Collator* collator);
@@ -57,10 +62,13 @@ class IndexKeys {
   void CollectOrdered(const Index& index, bson::Document document, RecordId record);
   void CollectWildcard(const Index& index, bson::Value container, std::string& path,
                        RecordId record);
+  void CollectText(const Index& index, bson::Document document, RecordId record);
+  void CollectGeo(const Index& index, bson::Document document, RecordId record);
   IndexEntry& Add(const Index& index, std::span<const bson::Value> values, RecordId record);
 
   KeyTuples tuples_;
   std::span<const ArrayDepths> arrays_;
+  std::vector<ArrayDepths> geo_arrays_;
   std::vector<IndexEntry> entries_;
   std::size_t count_ = 0;
 };

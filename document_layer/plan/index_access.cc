@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "document_layer/context.h"
+#include "document_layer/geo/operators.h"
 #include "document_layer/index/index_keys.h"
 #include "document_layer/query/collation.h"
 
@@ -122,6 +123,7 @@ class BoundsBuilder {
 
  private:
   std::optional<Intervals> BoundField(std::size_t field) {
+    if (index_.IsDerived(field)) return std::nullopt;
     const ArrayDepths arrays = index_.arrays[field];
     const KeyTraits traits{index_.collation.get(), arrays != 0};
     // "a.0" is both a position and a field of each element, and the keys hold only the first.
@@ -191,6 +193,50 @@ bool IsFixed(const Intervals& intervals) {
   return intervals.size() == 1 && intervals[0].is_point();
 }
 
+/// A text index is of use only if each field before the text is held to one value.
+void BoundText(IndexAccess& access, const Terms& terms) {
+  const Index& index = *access.index;
+  access.searched_field = index.derived_fields.front();
+  access.bounds.assign(index.paths.size(), {Interval::Everything()});
+  for (const auto& [path, condition, element, element_depth] : terms.list) {
+    if (condition->kind != Kind::kEqual || element != nullptr) continue;
+    if (condition->collator != nullptr && !condition->operand.content().empty()) continue;
+    for (std::size_t field = 0; field < access.searched_field; ++field) {
+      if (index.paths[field] == path) access.bounds[field] = {Interval::Point(condition->operand)};
+    }
+  }
+  access.narrows = access.CountFixedFields() == access.searched_field;
+}
+
+/// A geospatial index lacks the documents with no location, so it is of use only to a filter that
+/// asks for one. $near comes before a region, since nothing else can answer it.
+void BoundGeo(IndexAccess& access, const Condition& filter, const Terms& terms) {
+  const Index& index = *access.index;
+  bool has_near = false;
+  bool is_searched = false;
+  const auto search = [&](Path path) {
+    for (const std::size_t field : index.derived_fields) {
+      if (is_searched || index.paths[field] != path) continue;
+      access.searched_field = field;
+      is_searched = true;
+    }
+    return is_searched;
+  };
+  ForEachConjunct(filter, [&](const Condition& part) {
+    if (part.search != SearchKind::kNear) return;
+    has_near = true;
+    if (part.test.target<geo::Near>()->Suits(index.grid)) search(part.path);
+  });
+  for (const Term& term : terms.list) {
+    const auto* test = term.condition->test.target<geo::RegionTest>();
+    if (has_near || is_searched || test == nullptr || !test->region->Suits(index.grid)) continue;
+    if (!HasPosition(term.path) && search(term.path)) access.region = test->region.get();
+  }
+  access.narrows |= is_searched && access.searched_field == 0;
+  access.exact = false;
+  access.may_miss = !is_searched;
+}
+
 /// The direction in which a scan meets documents in the order of `sort`, if there is one.
 std::optional<Direction> DirectionOf(const IndexAccess& access, const SortOrder& sort,
                                      const bson::Collator* collator) {
@@ -223,6 +269,22 @@ std::size_t IndexAccess::CountFixedFields() const {
   return std::ranges::find_if_not(bounds, IsFixed) - bounds.begin();
 }
 
+std::vector<std::string> IndexAccess::KeyPrefixes() const {
+  constexpr std::size_t kMaxPrefixes = 200;
+  std::vector<std::string> prefixes = {IndexPrefix(index->id)};
+  for (std::size_t field = 0; field < searched_field; ++field) {
+    const Intervals& values = bounds[field];
+    if (!ArePoints(values) || prefixes.size() * values.size() > kMaxPrefixes) return {};
+    for (const std::string& shorter : std::exchange(prefixes, {})) {
+      for (const Interval& value : values) {
+        AppendKeyPart(prefixes.emplace_back(shorter), value.begin.value, index->orders[field],
+                      index->collation.get());
+      }
+    }
+  }
+  return prefixes;
+}
+
 IndexAccess AccessThrough(const std::shared_ptr<Index>& index, const Condition& filter,
                           const SortOrder& sort, Context& context) {
   bson::Arena& arena = context.constants;
@@ -231,8 +293,11 @@ IndexAccess AccessThrough(const std::shared_ptr<Index>& index, const Condition& 
   IndexAccess access{.index = index};
   if (index->kind == Index::Kind::kWildcard) {
     BoundWildcard(access, terms, arena);
+  } else if (index->kind == Index::Kind::kText) {
+    BoundText(access, terms);
   } else {
     BoundsBuilder(access, terms, arena).Build();
+    if (index->kind == Index::Kind::kGeo) BoundGeo(access, filter, terms);
   }
   if (index->partial_filter && !Implies(filter, *index->partial_filter, arena)) {
     access.may_miss = true;

@@ -13,6 +13,9 @@
 namespace gemel::document {
 
 struct Context;
+namespace geo {
+class Region;
+}
 
 struct IndexAccess {
   std::shared_ptr<Index> index;
@@ -27,6 +30,12 @@ struct IndexAccess {
   bool sorts = false;
   /// The index may lack a matching document, so it must be used only if it is hinted at.
   bool may_miss = false;
+  /// In a text or geospatial index: the field that the filter searches, and for what region if any.
+  std::size_t searched_field = 0;
+  const geo::Region* region = nullptr;
+
+  /// How the keys start, up to `searched_field`. Empty unless the bounds allow only a few ways.
+  std::vector<std::string> KeyPrefixes() const;
 
   /// How many leading fields are held to one value.
   std::size_t CountFixedFields() const;

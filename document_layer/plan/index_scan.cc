@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "document_layer/context.h"
+#include "document_layer/geo/geo_scans.h"
 #include "document_layer/index/index_keys.h"
 #include "document_layer/plan/scans.h"
 #include "document_layer/store/catalog.h"
@@ -216,6 +217,7 @@ class CoveredScan final : public IndexScan {
 }  // namespace
 
 StagePtr MakeIndexScan(Source source, IndexAccess access) {
+  if (access.region != nullptr) return geo::MakeRegionScan(std::move(source), access);
   return std::make_unique<IndexScan>(std::move(source), std::move(access));
 }
 

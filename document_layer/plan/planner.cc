@@ -6,6 +6,7 @@
 #include "document_layer/context.h"
 #include "document_layer/error.h"
 #include "document_layer/plan/scans.h"
+#include "document_layer/plan/searches.h"
 #include "document_layer/plan/stages.h"
 #include "document_layer/plan/trial.h"
 #include "document_layer/query/collation.h"
@@ -31,8 +32,6 @@ std::optional<std::int64_t> RowsWanted(const Query& query) {
   return *query.limit + query.skip;
 }
 
-bool IsUsable(const Index& index) { return index.ready() && !index.hidden; }
-
 bool IsIdLookup(const Source& source) {
   const Condition& filter = source.query->filter;
   return filter.kind == Kind::kEqual && filter.path.text() == "_id" &&
@@ -50,6 +49,7 @@ bool ReadsOnly(const Condition& filter, const Predicate& holds) {
 bool Covers(const IndexAccess& access, const Query& query) {
   const Index& index = *access.index;
   if (!query.needed_fields || index.is_multikey() || index.hashed_field) return false;
+  if (index.kind != Index::Kind::kOrdered) return false;
   const auto is_held = [&](Path path) {
     return !path.has_tail() && std::ranges::find(index.paths, path) != index.paths.end();
   };
@@ -92,9 +92,9 @@ std::vector<IndexAccess> HelpfulAccesses(const Condition& filter, const SortOrde
                                          const Source& source) {
   std::vector<IndexAccess> accesses;
   for (const auto& index : source.collection->indexes) {
-    if (!IsUsable(*index)) continue;
+    if (!index->is_usable() || index->kind == Index::Kind::kText) continue;
     // Most indexes have nothing to do with a given query, and a simple filter shows that at once.
-    const bool unrelated = index->kind == Index::Kind::kOrdered && filter.has_path() &&
+    const bool unrelated = index->kind != Index::Kind::kWildcard && filter.has_path() &&
                            !filter.path.Covers(index->paths[0]) &&
                            (sort.empty() || sort.paths()[0] != index->paths[0]);
     if (unrelated) continue;
@@ -167,8 +167,7 @@ StagePtr PlanHinted(const Source& source) {
   }
   std::shared_ptr<Index> hinted;
   for (const auto& index : source.collection->indexes) {
-    if (!IsUsable(*index) || (!Equal(hint, index->name) && !Equal(hint, index->key_pattern)))
-      continue;
+    if (!index->is_usable() || !index->IsNamedBy(hint)) continue;
     if (hinted != nullptr) Fail(Code::kIndexNotFound, "the hint {} fits two indexes", ToText(hint));
     hinted = index;
   }
@@ -180,7 +179,22 @@ StagePtr PlanHinted(const Source& source) {
   return Build(std::move(access), source);
 }
 
+StagePtr PlanRows(const Source& source) {
+  if (source.query->search != nullptr) {
+    auto [rows, sorted] = PlanSearch(source);
+    return sorted ? std::move(rows) : Sorted(std::move(rows), source);
+  }
+  return source.query->is_hinted() ? PlanHinted(source) : PlanFreely(source);
+}
+
 }  // namespace
+
+Query::Query(bson::Document written_filter, Context& context)
+    : written_filter(written_filter),
+      filter(ParseQueryFilter(written_filter, context)),
+      search(FindSearch(filter)) {
+  if (search != nullptr) context.metadata.Offer(search->search);
+}
 
 StagePtr PlanQuery(const std::shared_ptr<const Query>& query,
                    const std::shared_ptr<Collection>& collection, Context& context) {
@@ -188,10 +202,8 @@ StagePtr PlanQuery(const std::shared_ptr<const Query>& query,
   if (!hint.missing() && !hint.is_string() && !hint.is_document()) {
     Fail(Code::kFailedToParse, "a hint is the name or the key pattern of an index");
   }
-  if (collection == nullptr) return MakeEmpty();
-  const Source source{query, collection, context};
-  const bool hinted = hint.is_string() || (hint.is_document() && !hint.document().empty());
-  StagePtr rows = hinted ? PlanHinted(source) : PlanFreely(source);
+  if (collection == nullptr && query->search == nullptr) return MakeEmpty();
+  StagePtr rows = PlanRows({query, collection, context});
   if (query->skip > 0) rows = MakeSkip(std::move(rows), query->skip);
   if (query->limit) rows = MakeLimit(std::move(rows), *query->limit);
   return rows;

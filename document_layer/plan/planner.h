@@ -25,11 +25,17 @@ struct Context;
 
 struct Query {
   /// Compiles the filter, with the context's collation.
-  Query(bson::Document written_filter, Context& context)
-      : written_filter(written_filter), filter(ParseFilter(written_filter, context)) {}
+  Query(bson::Document written_filter, Context& context);
+  Query(const Query&) = delete;
+
+  bool is_hinted() const {
+    return hint.is_string() || (hint.is_document() && !hint.document().empty());
+  }
 
   bson::Document written_filter;
   Condition filter;
+  /// The part of the filter that is $text or $near, if any.
+  const Condition* search;
   SortOrder sort;
   std::int64_t skip = 0;
   std::optional<std::int64_t> limit;

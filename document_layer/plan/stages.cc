@@ -103,7 +103,8 @@ class Sort final : public Stage {
         order_(std::move(order)),
         limit_(limit),
         sorter_(limit, context.allow_disk_use),
-        budget_(context.budget) {}
+        budget_(context.budget),
+        metadata_(context.metadata) {}
 
  private:
   Pull Produce(Row& row) override {
@@ -111,13 +112,14 @@ class Sort final : public Stage {
       const Pull pull = input().Next(row);
       if (pull == Pull::kYield) return pull;
       input_ended_ = pull == Pull::kEnd;
-      if (!input_ended_) sorter_.Add(order_.KeyOf(row.document), row.document.bytes(), row.record);
+      if (!input_ended_)
+        sorter_.Add(order_.KeyOf(row.document), metadata_.Pack(row.document), row.record);
     }
     if (budget_.spent()) return Pull::kYield;
     budget_.Spend();
     const std::optional<Sorter::Item> item = sorter_.Next();
     if (!item) return Pull::kEnd;
-    row = {bson::Document(item->payload), item->tag};
+    row = {metadata_.Unpack(item->payload), item->tag};
     return Pull::kRow;
   }
 
@@ -132,6 +134,7 @@ class Sort final : public Stage {
   std::optional<std::int64_t> limit_;
   Sorter sorter_;
   Budget& budget_;
+  Metadata& metadata_;
   bool input_ended_ = false;
 };
 

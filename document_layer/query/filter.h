@@ -18,6 +18,7 @@
 
 #include "document_layer/bson/compare.h"
 #include "document_layer/bson/value.h"
+#include "document_layer/query/metadata.h"
 #include "document_layer/query/path.h"
 
 namespace gemel::document {
@@ -52,6 +53,8 @@ struct Condition {
 
   /// With no children, this matches everything.
   Kind kind = Kind::kAnd;
+  /// Set for the two kDocument conditions that only an index can answer.
+  SearchKind search = SearchKind::kNone;
   std::string_view name;  // The operator as it was written.
   Path path;
   bson::Value operand;
@@ -73,6 +76,9 @@ struct Condition {
 /// Checks the whole filter, whether or not a document will ever reach it. The result points into
 /// `filter`.
 Condition ParseFilter(bson::Document filter, Context& context);
+
+/// The same for a filter that goes to the planner, which alone may have $text or $near.
+Condition ParseQueryFilter(bson::Document filter, Context& context);
 
 /// For the places where $expr is not allowed: partial indexes, $pull and array filters.
 Condition ParsePlainFilter(bson::Document filter, const bson::Collator* collator);

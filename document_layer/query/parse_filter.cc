@@ -8,10 +8,12 @@
 #include "document_layer/bson/validate.h"
 #include "document_layer/context.h"
 #include "document_layer/error.h"
+#include "document_layer/geo/operators.h"
 #include "document_layer/query/filter.h"
 #include "document_layer/query/json_schema.h"
 #include "document_layer/query/value_tests.h"
 #include "document_layer/table.h"
+#include "document_layer/text/search.h"
 
 namespace gemel::document {
 namespace {
@@ -24,6 +26,7 @@ struct Scope {
   /// Null where expressions are not allowed.
   Context* context = nullptr;
   bool inside_element = false;
+  bool may_search = false;
 };
 
 /// One operator as it was written.
@@ -216,6 +219,30 @@ Condition TestValue(const Use& use) {
   return condition;
 }
 
+Condition InRegion(const Use& use) {
+  Condition condition = Leaf(Kind::kValue, use);
+  condition.test = geo::ParseRegionTest(use.siblings);
+  return condition;
+}
+
+Condition Near(const Use& use) {
+  const geo::Near near = geo::ParseNear(use.siblings);
+  if (!use.scope.may_search) Fail(Location(5626500), "{} is not allowed here", use.name);
+  return {.kind = Kind::kDocument,
+          .search = SearchKind::kNear,
+          .name = use.name,
+          .path = use.path,
+          .test = near};
+}
+
+/// The $near before it has read it.
+Condition NearOption(const Use& use) {
+  if (!geo::IsNearOperator(use.siblings.First().name)) {
+    Fail(Code::kBadValue, "{} must follow $near", use.name);
+  }
+  return Always(true);
+}
+
 constexpr Operator kPathOperators[] = {
     {"$eq", Compare<Kind::kEqual>},
     {"$gt", Compare<Kind::kGreater>},
@@ -238,14 +265,14 @@ constexpr Operator kPathOperators[] = {
     {"$bitsAllClear", TestValue<BitsAllClearTest>},
     {"$bitsAnySet", TestValue<BitsAnySetTest>},
     {"$bitsAnyClear", TestValue<BitsAnyClearTest>},
-    {"$geoWithin", nullptr},
-    {"$geoIntersects", nullptr},
-    {"$within", nullptr},
-    {"$near", nullptr},
-    {"$nearSphere", nullptr},
-    {"$geoNear", nullptr},
-    {"$maxDistance", nullptr},
-    {"$minDistance", nullptr},
+    {"$geoWithin", InRegion},
+    {"$geoIntersects", InRegion},
+    {"$within", InRegion},
+    {"$near", Near},
+    {"$nearSphere", Near},
+    {"$geoNear", Near},
+    {"$maxDistance", NearOption},
+    {"$minDistance", NearOption},
 };
 
 template <Kind Logic>
@@ -296,6 +323,15 @@ Condition Constant(const Use& use) {
   return Always(Matches);
 }
 
+Condition Text(const Use& use) {
+  if (use.scope.inside_element || use.scope.context == nullptr) {
+    Fail(Code::kBadValue, "$text is not allowed here");
+  }
+  if (!use.scope.may_search) Fail(Location(17313), "only a pipeline's first stage can have $text");
+  const text::SearchTest test{std::make_shared<text::Search>(use.operand)};
+  return {.kind = Kind::kDocument, .search = SearchKind::kText, .name = use.name, .test = test};
+}
+
 Condition Comment(const Use& /*use*/) { return Always(true); }
 
 constexpr Operator kDocumentOperators[] = {
@@ -308,7 +344,7 @@ constexpr Operator kDocumentOperators[] = {
     {"$alwaysTrue", Constant<true>},
     {"$alwaysFalse", Constant<false>},
     {"$comment", Comment},
-    {"$text", nullptr},
+    {"$text", Text},
     {"$where", nullptr},
 };
 
@@ -346,6 +382,11 @@ Condition ParseDocument(bson::Document filter, const Scope& scope) {
 
 Condition ParseFilter(bson::Document filter, Context& context) {
   return ParseDocument(filter, {context.collator(), &context});
+}
+
+Condition ParseQueryFilter(bson::Document filter, Context& context) {
+  return ParseDocument(filter,
+                       {.collator = context.collator(), .context = &context, .may_search = true});
 }
 
 Condition ParsePlainFilter(bson::Document filter, const bson::Collator* collator) {

@@ -24,7 +24,8 @@ class ProjectionParser {
   Mode Parse(bson::Document specification) {
     ParseFields(specification, {});
     const Node* id = root_.Find("_id");
-    const bool includes = has_first_match_ || (id != nullptr && id->action == Action::kKeep);
+    const bool includes =
+        has_first_match_ || leans_to_include_ || (id != nullptr && id->action == Action::kKeep);
     const Mode mode = mode_.value_or(includes ? Mode::kInclude : Mode::kExclude);
     if (mode == Mode::kInclude && id == nullptr) Place({"_id"}, Action::kKeep);
     return mode;
@@ -68,6 +69,7 @@ class ProjectionParser {
           (!first.name.starts_with('$') || IsReferenceField(first.name))) {
         return ParseFields(value.document(), names);
       }
+      if (first.name == "$meta" && !adds_fields()) return ParseMetadata(names, value);
       if (filter_ != nullptr && first.name == "$elemMatch") return ParseFirstMatch(names, value);
       if (filter_ != nullptr && first.name == "$slice" && ParseSlice(names, first.value)) return;
     }
@@ -82,6 +84,13 @@ class ProjectionParser {
     }
     if (!adds_fields()) mode_ = Mode::kInclude;
     Place(names, Action::kCompute).expression = std::move(expression);
+  }
+
+  /// Unlike any other expression, this goes with either kind of projection.
+  void ParseMetadata(const Names& names, Value value) {
+    if (value.document().CountFields() > 1) Fail(Location(15983), "$meta must be alone");
+    Place(names, Action::kCompute).expression = ParseMeta(value.document().First().value, context_);
+    leans_to_include_ |= filter_ == nullptr;
   }
 
   /// Returns false for the expression of the same name, whose first operand is an array.
@@ -166,6 +175,7 @@ class ProjectionParser {
   Node& root_;
   std::optional<Mode> mode_;
   bool has_first_match_ = false;
+  bool leans_to_include_ = false;
 };
 
 }  // namespace

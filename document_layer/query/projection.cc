@@ -48,7 +48,7 @@ class Projector {
         out.Add(field.name, MatchedElement(field.value));
         return;
       case Action::kCompute:
-        if (mode_ == Mode::kAddFields) out.Add(field.name, node.expression->Evaluate(frame_));
+        if (mode_ != Mode::kInclude) out.Add(field.name, node.expression->Evaluate(frame_));
         return;
       case Action::kFirstMatch:
         if (mode_ == Mode::kExclude) out.Add(field.name, FirstMatch(node, field.value));

@@ -10,10 +10,20 @@ namespace {
 
 constexpr std::size_t kMaxSortFields = 32;
 
-storage::Order ParseDirection(const bson::Field& field) {
-  if (field.value.is_document() && field.value.document().First().name == "$meta") {
-    Unsupported("sorting by $meta");
+/// The name in {$meta: name}, or nothing if that is not what `direction` is.
+std::string_view ParseMetadataName(bson::Value direction, Metadata* metadata) {
+  if (!direction.is_document() || direction.document().First().name != "$meta") return {};
+  if (direction.document().CountFields() > 1) Fail(Code::kFailedToParse, "$meta must be alone");
+  const std::string_view name = direction.document().First().value.content();
+  if (metadata == nullptr || name == "randVal") Unsupported("sorting by this $meta");
+  if (name != Metadata::kTextScore && name != Metadata::kDistance) {
+    Fail(Location(31138), "cannot sort by {}", ToText(direction));
   }
+  metadata->Request(name);
+  return name;
+}
+
+storage::Order ParseDirection(const bson::Field& field) {
   if (field.value.is_document()) Fail(Location(17312), "only $meta can be sorted by");
   if (!field.value.is_number()) {
     Fail(Location(15974), "the direction of '{}' must be a number", field.name);
@@ -34,15 +44,18 @@ void AppendKeyPart(std::string& key, bson::Value value, storage::Order order,
   if (order == storage::Order::kDescending) storage::InvertKeyFrom(key, start);
 }
 
-SortOrder::SortOrder(bson::Document specification, const bson::Collator* collator)
-    : specification_(specification), collator_(collator) {
+SortOrder::SortOrder(bson::Document specification, const bson::Collator* collator,
+                     Metadata* metadata)
+    : specification_(specification), collator_(collator), metadata_(metadata) {
   for (const bson::Field& field : specification) {
-    orders_.push_back(ParseDirection(field));
+    const bool is_metadata =
+        !metadata_names_.emplace_back(ParseMetadataName(field.value, metadata)).empty();
+    orders_.push_back(is_metadata ? storage::Order::kDescending : ParseDirection(field));
     SplitFieldPath(field.name);
     if (std::ranges::find(paths_, Path(field.name)) != paths_.end()) {
       Fail(Location(7472500), "the sort names '{}' twice", field.name);
     }
-    paths_.emplace_back(field.name);
+    paths_.emplace_back(is_metadata ? "$meta" : field.name);  // No index has such a path.
     if (paths_.size() > kMaxSortFields) {
       Fail(Location(13103), "a sort has more than {} fields", kMaxSortFields);
     }
@@ -56,7 +69,9 @@ std::string_view SortOrder::KeyOf(bson::Document document) {
   for (std::size_t tuple = 0; tuple < tuples_.size(); ++tuple) {
     candidate_.clear();
     for (std::size_t i = 0; i < paths_.size(); ++i) {
-      AppendKeyPart(candidate_, tuples_[tuple][i], orders_[i], collator_);
+      const std::string_view name = metadata_names_[i];
+      AppendKeyPart(candidate_, name.empty() ? tuples_[tuple][i] : metadata_->Get(name), orders_[i],
+                    collator_);
     }
     if (tuple == 0 || candidate_ < least_) least_.swap(candidate_);
   }

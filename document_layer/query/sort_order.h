@@ -11,6 +11,7 @@
 
 #include "document_layer/bson/compare.h"
 #include "document_layer/query/key_tuples.h"
+#include "document_layer/query/metadata.h"
 #include "storage/key_encoding.h"
 
 namespace gemel::document {
@@ -23,12 +24,18 @@ class SortOrder {
  public:
   SortOrder() = default;
   /// The order points into `specification`, such as {age: -1, name: 1}.
-  SortOrder(bson::Document specification, const bson::Collator* collator);
+  /// Only with `metadata` can it sort by {$meta: ...}.
+  SortOrder(bson::Document specification, const bson::Collator* collator,
+            Metadata* metadata = nullptr);
 
   bool empty() const { return paths_.empty(); }
   bson::Document specification() const { return specification_; }
   std::span<const Path> paths() const { return paths_; }
   std::span<const storage::Order> orders() const { return orders_; }
+
+  bool IsOnlyBy(std::string_view metadata_name) const {
+    return paths_.size() == 1 && metadata_names_[0] == metadata_name;
+  }
 
   /// The key lasts until the next call.
   std::string_view KeyOf(bson::Document document);
@@ -38,6 +45,8 @@ class SortOrder {
   const bson::Collator* collator_ = nullptr;
   std::vector<Path> paths_;
   std::vector<storage::Order> orders_;
+  const Metadata* metadata_ = nullptr;
+  std::vector<std::string_view> metadata_names_;  // Empty for a field of the document.
 
   KeyTuples tuples_;
   std::string least_;
