@@ -111,7 +111,7 @@ Grammar Writes() {
     {"modifier", {"$set: {<target>: <value>}", "$set: {<target>: <value>, <target>: <odd>}",
                   "$unset: {<target>: 1}", "$inc: {<counter>: <number>}", "$mul: {<counter>: <number>}",
                   "$min: {<target>: <value>}", "$max: {<target>: <value>}",
-                  R"($rename: {<target>: "<top>"})", R"($rename: {<top>: "d.z"})",
+                  R"($rename: {<target>: "r"})", R"($rename: {r: "<top>"})", R"($rename: {v: "d.z"})",
                   "$bit: {<counter>: {<bit>: <small>}}", "$setOnInsert: {<target>: <value>}",
                   "$push: {<list>: <value>}", "$push: {<list>: {$each: <array>, <push_option>}}",
                   "$addToSet: {<list>: <value>}", "$addToSet: {<list>: {$each: <array>}}",

@@ -122,6 +122,8 @@ void Index::ParseKeyPattern() {
               "{} is neither a direction nor a kind of index", ToText(direction));
     }
     const bool descending = direction.is_number() && direction.ToDouble() < 0;
+    if (std::ranges::count(paths, Path(path)) > 0)
+      Fail(Code::kBadValue, "the index names '{}' twice", path);
     paths.emplace_back(path);
     orders.push_back(descending ? storage::Order::kDescending : storage::Order::kAscending);
     if (paths.size() > kMaxFields) Fail(Location(13103), "an index has over {} fields", kMaxFields);

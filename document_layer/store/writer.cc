@@ -72,7 +72,9 @@ Document Writer::Insert(Collection& collection, Document document) {
 
 void Writer::Replace(Collection& collection, RecordId record, Document before, Document after) {
   CheckLimits(after, Location(17419));
-  Change(collection, record, &before, &after);
+  // Looking for a duplicate key ends the view that `before` may be.
+  const Document kept(before_.assign(before.bytes()));
+  Change(collection, record, &kept, &after);
 }
 
 void Writer::Remove(Collection& collection, RecordId record, Document before) {
@@ -132,15 +134,9 @@ void Writer::Change(Collection& collection, RecordId record, const Document* bef
   collection.CheckStillExists();
   budget_.Spend(Budget::kStepsPerWrite);
   batch_.Clear();
-  unique_keys_.clear();
-  unique_key_bytes_.clear();
+
   for (const auto& index : collection.indexes) {
-    if (record < index->built_until) ChangeEntries(*index, record, before, after);
-  }
-  // These reads come last, because they end the view that `before` may be.
-  for (const auto& [index, start, size] : unique_keys_) {
-    const std::string_view key = std::string_view(unique_key_bytes_).substr(start, size);
-    if (store_.Get(key)) FailAsDuplicate(collection, *index, key, *after);
+    if (record < index->built_until) ChangeEntries(collection, *index, record, before, after);
   }
   const std::string key = RecordKey(collection.id, record);
   if (after == nullptr) {
@@ -153,8 +149,8 @@ void Writer::Change(Collection& collection, RecordId record, const Document* bef
   Flush(collection);
 }
 
-void Writer::ChangeEntries(Index& index, RecordId record, const Document* before,
-                           const Document* after) {
+void Writer::ChangeEntries(const Collection& collection, Index& index, RecordId record,
+                           const Document* before, const Document* after) {
   if (before != nullptr && after != nullptr && !MayChangeEntries(index, *before, *after)) return;
   old_keys_.Clear();
   new_keys_.Clear();
@@ -168,9 +164,9 @@ void Writer::ChangeEntries(Index& index, RecordId record, const Document* before
     const IndexEntry* old = old_keys_.Find(entry.key);
     if (old != nullptr && old->value == entry.value) continue;
     batch_.Put(kDefaultSpace, entry.key, entry.value);
-    if (old != nullptr || !index.unique) continue;
-    unique_keys_.push_back({&index, unique_key_bytes_.size(), entry.key.size()});
-    unique_key_bytes_ += entry.key;
+    if (old == nullptr && index.unique && store_.Get(entry.key)) {
+      FailAsDuplicate(collection, index, entry.key, *after);
+    }
   }
 }
 

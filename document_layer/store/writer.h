@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "base/clock.h"
 #include "document_layer/context.h"
@@ -39,12 +38,6 @@ class Writer {
   bson::Value NextTimestamp();
 
  private:
-  struct UniqueKey {
-    const Index* index;
-    std::size_t start;  // In `unique_key_bytes_`.
-    std::size_t size;
-  };
-
   bson::Document PrepareInsert(bson::Document document);
   bson::Value NewObjectId();
   RecordId NextRecord(Collection& collection);
@@ -52,8 +45,8 @@ class Writer {
   /// A null document is one that does not exist.
   void Change(Collection& collection, RecordId record, const bson::Document* before,
               const bson::Document* after);
-  void ChangeEntries(Index& index, RecordId record, const bson::Document* before,
-                     const bson::Document* after);
+  void ChangeEntries(const Collection& collection, Index& index, RecordId record,
+                     const bson::Document* before, const bson::Document* after);
   void CollectNewKeys(Index& index, bson::Document document, RecordId record);
   [[noreturn]] void FailAsDuplicate(const Collection& collection, const Index& index,
                                     std::string_view key, bson::Document document);
@@ -72,8 +65,7 @@ class Writer {
   storage::WriteBatch batch_;
   IndexKeys old_keys_;
   IndexKeys new_keys_;
-  std::vector<UniqueKey> unique_keys_;
-  std::string unique_key_bytes_;
+  std::string before_;
   std::string prepared_;
   std::string compressed_;
 };

@@ -1,6 +1,7 @@
 #include "document_layer/update/edits.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "document_layer/bson/text.h"
 #include "document_layer/error.h"
@@ -58,23 +59,24 @@ class Rewriter {
     return current;
   }
 
+  /// The values are worked out in the order of the edits, so that the first fault is MongoDB's.
   bson::Document Fields(bson::Document document, Edits edits) const {
+    std::vector<bson::Field> changed;
+    while (!edits.empty()) {
+      const Edits group = TakeGroup(edits);
+      changed.push_back({NameOf(group[0]), Below().Rewrite(document.Get(NameOf(group[0])), group)});
+    }
     bson::Builder out(arena_.NewBuffer());
-    std::vector<bool> applied(edits.size());
     for (const bson::Field& field : document) {
-      const Edits group = Named(edits, field.name);
-      if (group.empty() || applied[group.data() - edits.data()]) {
+      const auto found =
+          std::ranges::lower_bound(changed, field.name, NameBefore, &bson::Field::name);
+      if (found == changed.end() || found->name != field.name) {
         out.Add(field);
-        continue;
+      } else {
+        out.Add(field.name, std::exchange(found->value, {}));
       }
-      applied[group.data() - edits.data()] = true;
-      out.Add(field.name, Below().Rewrite(field.value, group));
     }
-    for (Edits rest = edits; !rest.empty();) {
-      const Edits group = TakeGroup(rest);
-      if (applied[group.data() - edits.data()]) continue;
-      out.Add(NameOf(group[0]), Below().Rewrite(Value(), group));
-    }
+    for (const bson::Field& added : changed) out.Add(added.name, added.value);
     return out.Finish();
   }
 
@@ -82,16 +84,11 @@ class Rewriter {
   Rewriter Below() const { return {depth_ + 1, arena_}; }
   std::string_view NameOf(const Edit& edit) const { return edit.names[depth_]; }
 
-  Edits Named(Edits edits, std::string_view name) const {
-    if (edits.size() == 1) return NameOf(edits[0]) == name ? edits : Edits();
-    return std::ranges::equal_range(edits, name, NameBefore,
-                                    [this](const Edit& edit) { return NameOf(edit); });
-  }
-
+  /// The edits at the front that lie below one name.
   Edits TakeGroup(Edits& rest) const {
-    const Edits group = Named(rest, NameOf(rest[0]));
-    rest = rest.subspan(group.size());
-    return group;
+    std::size_t count = 1;
+    while (count < rest.size() && NameOf(rest[count]) == NameOf(rest[0])) ++count;
+    return std::exchange(rest, rest.subspan(count)).first(count);
   }
 
   /// An element that is unset becomes null, so that the others keep their positions.

@@ -54,17 +54,18 @@ std::string_view IdentifierOf(const Condition& filter) {
 /// Follows a path of $rename, which may not lead through an array.
 Value FollowForRename(Document document, const Names& names, bool is_source) {
   Value value = document;
+  bool through_array = false;
   for (const std::string_view name : names) {
     if (value.missing()) break;
     const bool passable = value.is_document() || (value.is_array() && ParsePosition(name));
     if (is_source && !passable) {
       Fail(Code::kPathNotViable, "$rename cannot look for '{}' in {}", name, ToText(value));
     }
-    const bool in_array = value.is_array();
+    through_array |= value.is_array();
     value = Child(value, name);
-    if (in_array && (!is_source || !value.missing())) {
-      Fail(Code::kBadValue, "$rename cannot move a field into or out of an array");
-    }
+  }
+  if (through_array && (!is_source || !value.missing())) {
+    Fail(Code::kBadValue, "$rename cannot move a field into or out of an array");
   }
   return value;
 }
