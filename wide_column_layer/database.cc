@@ -19,6 +19,9 @@ namespace {
 constexpr std::size_t kMaxPreparedBytes = std::size_t{16} << 20;
 constexpr std::size_t kBytesPerStatement = 512;
 
+constexpr Seconds kShortestSweepInterval = 10;
+constexpr Seconds kLongestSweepInterval = 3600;
+
 class UseStatement final : public Statement {
  public:
   explicit UseStatement(std::string keyspace) : keyspace_(std::move(keyspace)) {}
@@ -78,15 +81,54 @@ void CheckValueCount(const Statement& statement, std::size_t count) {
 }  // namespace
 
 Database::Database(storage::Engine& engine, const Clock& clock, Random& random)
-    : node_(engine, clock, random) {
+    : engine_(engine), node_(engine, clock, random) {
   Reload();
 }
 
 void Database::Reload() {
   prepared_.clear();
   prepared_bytes_ = 0;
+  sweeper_.reset();
   node_.replica().Forget();
   node_.catalog().Load(SystemKeyspaces());
+}
+
+std::vector<TablePtr> Database::UserTables() {
+  std::vector<TablePtr> tables;
+  for (const auto& [keyspace_name, keyspace] : node_.catalog().keyspaces()) {
+    if (keyspace.kind != Keyspace::Kind::kUser) continue;
+    for (const auto& [name, table] : keyspace.tables) tables.push_back(table);
+  }
+  return tables;
+}
+
+void Database::SweepALittle() {
+  const Seconds now = node_.NowInSeconds();
+  const std::vector<TablePtr> tables = UserTables();
+  if (sweeper_ && std::ranges::count(tables, sweeper_->table()) == 0) sweeper_.reset();
+
+  // Of the tables that are due, the one that has waited longest.
+  std::map<StorageId, Seconds> last_swept;
+  TablePtr due;
+  for (const TablePtr& table : tables) {
+    const Seconds last = last_swept[table->id] =
+        last_swept_.try_emplace(table->id, now).first->second;
+    const Seconds interval =
+        std::clamp<Seconds>(table->gc_grace_seconds, kShortestSweepInterval, kLongestSweepInterval);
+    if (now - last >= interval && (!due || last < last_swept[due->id])) due = table;
+  }
+  last_swept_ = std::move(last_swept);
+  if (!sweeper_ && due) sweeper_.emplace(due, now);
+  if (sweeper_ && sweeper_->Step(engine_)) {
+    last_swept_[sweeper_->table()->id] = now;
+    sweeper_.reset();
+  }
+}
+
+void Database::SweepAll() {
+  for (const TablePtr& table : UserTables()) {
+    for (Sweeper sweeper(table, node_.NowInSeconds()); !sweeper.Step(engine_);) engine_.Commit();
+  }
 }
 
 StatementPtr Database::Compile(std::string_view text, const std::string& keyspace) {

@@ -16,6 +16,7 @@
 
 #include "wide_column_layer/cql/node.h"
 #include "wide_column_layer/cql/statement.h"
+#include "wide_column_layer/rows/sweeper.h"
 
 namespace gemel::wide_column {
 
@@ -47,6 +48,12 @@ class Database {
   void ExecuteBatch(BatchKind kind, std::span<const BatchEntry> entries, const Request& request,
                     Result& result);
 
+  /// Does a few milliseconds of sweeping, if a table is due for it. To be called about once a
+  /// second.
+  void SweepALittle();
+  /// Sweeps every table to its end.
+  void SweepAll();
+
   /// Forgets all that is cached from the engine, and reads the schema again.
   void Reload();
 
@@ -60,8 +67,12 @@ class Database {
   };
 
   void ForgetLeastUsed();
+  std::vector<TablePtr> UserTables();
 
+  storage::Engine& engine_;
   Node node_;
+  std::optional<Sweeper> sweeper_;
+  std::map<StorageId, Seconds> last_swept_;
   ByName<Prepared> prepared_;
   std::size_t prepared_bytes_ = 0;
   std::uint64_t uses_ = 0;

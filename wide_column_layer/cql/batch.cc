@@ -77,6 +77,12 @@ void ExecuteWrites(Node& node, std::span<const BoundWrite> writes, const BatchOp
   Mutation mutation;
   for_each_write(
       [&](const Modification& write, Scope& scope) { write.AddTo(mutation, *timestamp, scope); });
+  std::vector<const Table*> tables_with_views;
+  for (const auto& [write, values] : writes) {
+    if (write->views().empty() || std::ranges::count(tables_with_views, &write->table()) > 0)
+      continue;
+    UpdateViews(node, *tables_with_views.emplace_back(&write->table()), write->views(), mutation);
+  }
   node.Write(mutation, request.consistency);
 }
 

@@ -41,6 +41,7 @@ class Binder {
 
   /// Finds the table that the expressions from here on are about.
   TablePtr Enter(const syntax::QualifiedName& table);
+  const Catalog& catalog() const { return catalog_; }
   const Keyspace& keyspace() const { return catalog_.GetKeyspace(tables_.back()->keyspace); }
 
   Term Bind(const syntax::Expression& value, const Receiver& receiver);

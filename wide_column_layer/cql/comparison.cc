@@ -136,7 +136,12 @@ RowTest::RowTest(const Comparison& comparison, Scope& scope)
       type_(comparison.type.get()),
       op_(comparison.op),
       field_(comparison.field) {
-  for (const Value& operand : comparison.EvaluateOperands(scope)) operands_.emplace_back(operand);
+  // Only a tuple of one column is tested like this, and it is as good as the column.
+  const bool is_tuple = comparison.form == Relation::Form::kTuple;
+  for (const Value& operand : comparison.EvaluateOperands(scope)) {
+    operands_.emplace_back(is_tuple && operand ? Unpack(*type_, *operand).front() : operand);
+  }
+  if (is_tuple) type_ = column_->type.get();
   if (!comparison.element) return;
   element_ = comparison.element->Evaluate(scope);
   if (!element_) throw Invalid("Invalid null value for an element of {}", column_->name);

@@ -24,27 +24,6 @@ Column DefineColumn(const Keyspace& keyspace, const syntax::ColumnDefinition& de
   return column;
 }
 
-void CheckTable(const Table& table) {
-  bool has_clustering = false;
-  bool has_statics = false;
-  bool has_others = false;
-  for (const Column& column : table.columns) {
-    has_clustering |= column.kind == ColumnKind::kClustering;
-    has_statics |= column.kind == ColumnKind::kStatic;
-    has_others |= !column.in_primary_key() && !IsCounter(column);
-  }
-  const bool has_counters = table.has_counters || std::ranges::any_of(table.columns, IsCounter);
-  if (has_statics && !has_clustering) {
-    throw Invalid(
-        "Static columns are only allowed if the table has at least one clustering column");
-  }
-  if (has_counters && has_others)
-    throw Invalid("Cannot mix counter and non counter columns in the same table");
-  if (has_counters && ToInteger(OptionValue(table, "default_time_to_live")) > 0) {
-    throw Invalid("Cannot set default_time_to_live on a table with counters");
-  }
-}
-
 void AddColumn(Table& table, Column column) {
   if (table.columns.size() + table.dropped_columns.size() >= kMaxColumns) {
     throw Invalid("A table may have at most {} columns", kMaxColumns);
@@ -106,6 +85,34 @@ bool IsPlainName(std::string_view name, std::size_t max_size) {
   return !name.empty() && name.size() <= max_size && std::ranges::all_of(name, IsWordCharacter);
 }
 
+void CheckTable(const Table& table) {
+  bool has_clustering = false;
+  bool has_statics = false;
+  bool has_others = false;
+  for (const Column& column : table.columns) {
+    has_clustering |= column.kind == ColumnKind::kClustering;
+    has_statics |= column.kind == ColumnKind::kStatic;
+    has_others |= !column.in_primary_key() && !IsCounter(column);
+  }
+  const bool has_counters = table.has_counters || std::ranges::any_of(table.columns, IsCounter);
+  if (has_statics && !has_clustering) {
+    throw Invalid(
+        "Static columns are only allowed if the table has at least one clustering column");
+  }
+  if (has_counters && has_others)
+    throw Invalid("Cannot mix counter and non counter columns in the same table");
+  if (has_counters && ToInteger(OptionValue(table, "default_time_to_live")) > 0) {
+    throw Invalid("Cannot set default_time_to_live on a table with counters");
+  }
+  if (table.view && ToInteger(OptionValue(table, "default_time_to_live")) > 0) {
+    throw Invalid("A view has no default_time_to_live: its rows expire with the base table's");
+  }
+  if (!IsPlainName(table.name, kMaxTableName)) {
+    throw Error(ErrorCode::kConfiguration,
+                "A table's name has 1 to {} letters, digits and underscores", kMaxTableName);
+  }
+}
+
 void SetPrimaryKey(Table& table, const syntax::PrimaryKey& key,
                    const syntax::TableProperties& properties) {
   std::vector<Column> key_columns;
@@ -147,19 +154,18 @@ Table DefineTable(const Keyspace& keyspace, const std::string& name,
     throw Invalid("Table '{}' needs exactly one PRIMARY KEY", name);
   SetPrimaryKey(table, create.primary_keys.front(), create.properties);
   CheckTable(table);
-  if (!IsPlainName(name, kMaxTableName)) {
-    throw Error(ErrorCode::kConfiguration,
-                "A table's name has 1 to {} letters, digits and underscores", kMaxTableName);
-  }
   return table;
 }
 
 Table AlterTable(const Keyspace& keyspace, Table table, const syntax::Alter& alter, Timestamp now) {
   const auto has = [&](const std::string& column) { return table.FindColumn(column) != nullptr; };
-  if ((!alter.dropped.empty() || !alter.renamed.empty()) && !keyspace.ViewsOf(table.name).empty()) {
-    throw Invalid("Cannot drop or rename a column of {}, which has materialized views", table.name);
-  }
   SetTableOptions(table, alter.options);
+  if (!keyspace.ViewsOf(table.name).empty()) {
+    if (!alter.renamed.empty()) throw Unsupported("renaming a column of a table that has views");
+    if (!alter.dropped.empty() || ToInteger(OptionValue(table, "gc_grace_seconds")) == 0) {
+      throw Invalid("A table with views cannot drop columns, nor have gc_grace_seconds of 0");
+    }
+  }
   for (const syntax::ColumnDefinition& definition : alter.added) {
     if (alter.lenient && has(definition.name)) continue;
     AddColumn(table, DefineColumn(keyspace, definition));

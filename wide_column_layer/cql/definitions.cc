@@ -2,6 +2,8 @@
 
 #include "wide_column_layer/cql/binder.h"
 #include "wide_column_layer/cql/node.h"
+#include "wide_column_layer/cql/views.h"
+#include "wide_column_layer/rows/index.h"
 #include "wide_column_layer/schema/catalog_format.h"
 #include "wide_column_layer/types/notation.h"
 
@@ -54,6 +56,8 @@ class Change {
     if (change_.kind == ObjectKind::kType) return keyspace.types.contains(name_);
     if (change_.kind == ObjectKind::kIndex) return keyspace.FindTableWithIndex(name_) != nullptr;
     const TablePtr table = keyspace.FindTable(name_);
+    const bool creates_view = std::holds_alternative<syntax::CreateView>(change_.action);
+    if (table && creates_view && !table->view) throw Invalid("A table is named {} already", name_);
     return table && (change_.kind == ObjectKind::kTable || table->view);
   }
 
@@ -78,15 +82,14 @@ class Change {
   }
 
   void Store(std::string_view change, std::string_view target, std::string name) {
-    node_.catalog().Put(std::move(keyspace_));
+    node_.catalog().Put(std::move(keyspace_), std::move(contents_));
     Announce(change, target, std::move(name));
   }
 
-  void AddTable(Table table) {
+  TablePtr AddTable(Table table) {
     table.id = node_.catalog().NewStorageId();
     table.uuid = node_.NextTimeUuid();
-    keyspace_.tables[name_] = Share(std::move(table));
-    Store("CREATED", "TABLE", name_);
+    return keyspace_.tables[name_] = Share(std::move(table));
   }
 
   void StoreKeyspaceOptions(const ByName<Property>& options, std::string_view change) {
@@ -108,15 +111,52 @@ class Change {
     StoreKeyspaceOptions(create.options, "CREATED");
   }
 
-  void Apply(const syntax::CreateTable& create) { AddTable(DefineTable(keyspace_, name_, create)); }
+  void Apply(const syntax::CreateTable& create) {
+    AddTable(DefineTable(keyspace_, name_, create));
+    Store("CREATED", "TABLE", name_);
+  }
 
   void Apply(const syntax::CreateType& create) {
     keyspace_.types[name_] = DefineType(keyspace_, name_, create);
     Store("CREATED", "TYPE", name_);
   }
 
-  void Apply(const syntax::CreateIndex&) { throw Unsupported("indexes"); }
-  void Apply(const syntax::CreateView&) { throw Unsupported("materialized views"); }
+  // An index or view is filled in the same batch that defines it, so it is never half built.
+  void Apply(const syntax::CreateIndex& create) {
+    std::optional<Index> index = DefineIndex(keyspace_, change_);
+    if (!index) return;
+    index->id = node_.catalog().NewStorageId();
+    Table table = *keyspace_.tables.at(create.table);
+    node_.replica().ReadWholeTable(table, node_.NowInSeconds(), [&](const LiveRow& row) {
+      AddEntries(table, *index, row.Key(), row, contents_);
+    });
+    table.indexes[index->name] = *index;
+    keyspace_.tables[create.table] = Share(std::move(table));
+    Store("UPDATED", "TABLE", create.table);
+  }
+
+  void Apply(const syntax::CreateView& create) {
+    const ViewFeed feed(AddTable(DefineView(keyspace_, name_, create)), node_.catalog());
+    node_.replica().ReadWholeTable(feed.base(), node_.NowInSeconds(), [&](const LiveRow& row) {
+      const std::optional<RowUpdate> update = feed.RowFor(row, node_);
+      if (update) contents_.Put(storage::kDefaultSpace, update->key, update->row);
+    });
+    Store("CREATED", "TABLE", name_);
+  }
+
+  // A view that selects * gets the columns that its base table gets.
+  void ExtendViews(const Table& base) {
+    for (const TablePtr& view : keyspace_.ViewsOf(base.name)) {
+      if (!view->view->includes_all_columns) continue;
+      Table extended = *view;
+      for (const Column& column : base.columns) {
+        if (column.kind != ColumnKind::kRegular || view->FindColumn(column.name) != nullptr)
+          continue;
+        extended.columns.push_back({column.name, column.type});
+      }
+      keyspace_.tables[view->name] = Share(std::move(extended));
+    }
+  }
 
   void Apply(const syntax::Alter& alter) {
     if (change_.kind == ObjectKind::kKeyspace)
@@ -131,6 +171,7 @@ class Change {
         Share(AlterTable(keyspace_, NamedTable(), alter, node_.NextTimestamp()));
     if (EncodeEntry(*altered) == EncodeEntry(NamedTable())) return;
     keyspace_.tables[name_] = altered;
+    ExtendViews(*altered);
     Store("UPDATED", "TABLE", name_);
   }
 
@@ -161,6 +202,7 @@ class Change {
   Node& node_;
   Result& result_;
   Keyspace keyspace_;
+  storage::WriteBatch contents_;
 };
 
 class SchemaStatement final : public Statement {

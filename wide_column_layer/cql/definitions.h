@@ -25,8 +25,18 @@ Table AlterTable(const Keyspace& keyspace, Table table, const syntax::Alter& alt
 void SetPrimaryKey(Table& table, const syntax::PrimaryKey& key,
                    const syntax::TableProperties& properties);
 
+/// What holds for every table and view, new or altered.
+void CheckTable(const Table& table);
+
 /// Letters, digits and underscores, as Cassandra must make a folder of it.
 bool IsPlainName(std::string_view name, std::size_t max_size);
+
+// define_index.cc and define_view.cc
+
+/// An index without its id. Nothing if it is there under another name, and need only exist.
+std::optional<Index> DefineIndex(const Keyspace& keyspace, const syntax::SchemaChange& change);
+Table DefineView(const Keyspace& keyspace, const std::string& name,
+                 const syntax::CreateView& create);
 
 // define_type.cc
 

@@ -231,6 +231,9 @@ Overloads SimilarityFunction(const CallSite& call) {
   const std::string_view measure = call.name.substr(call.name.find('_') + 1);
   return {{{type, type}, Native(kFloat), [=](Arguments a, Scope&) -> OwnedValue {
              if (!a[0] || !a[1]) return std::nullopt;
+             const auto is_zero = [](const Value& v) { return Similarity("cosine", *v, *v) == 0; };
+             if (measure == "cosine" && std::ranges::any_of(a, is_zero))
+               throw Invalid("The cosine of an all-zero vector is undefined");
              return Serialize(Similarity(measure, *a[0], *a[1]));
            }}};
 }
@@ -373,8 +376,7 @@ float Similarity(std::string_view measure, std::string_view a, std::string_view 
   }
   if (measure == "euclidean") return 1 / (1 + distance_squared);
   if (measure == "dot_product") return (1 + dot) / 2;
-  if (a_squared == 0 || b_squared == 0)
-    throw Invalid("The cosine of an all-zero vector is undefined");
+  if (a_squared == 0 || b_squared == 0) return 0;
   return (1 + static_cast<float>(dot / std::sqrt(static_cast<double>(a_squared) * b_squared))) / 2;
 }
 

@@ -53,6 +53,8 @@ Modification::Modification(const syntax::Modification& modification, Binder& bin
   if (timestamp) timestamp_ = binder.Bind(*timestamp, {"[timestamp]", Native(TypeKind::kBigint)});
   if (ttl) ttl_ = binder.Bind(*ttl, {"[ttl]", Native(TypeKind::kInt)});
   CheckShape();
+  for (const TablePtr& view : binder.keyspace().ViewsOf(table_->name))
+    views_.emplace_back(view, binder.catalog());
   if (!json_) signature.partition_key_markers = restrictions_->PartitionKeyMarkers();
 }
 

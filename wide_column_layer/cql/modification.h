@@ -10,6 +10,7 @@
 
 #include "wide_column_layer/cql/operation.h"
 #include "wide_column_layer/cql/restrictions.h"
+#include "wide_column_layer/cql/views.h"
 
 namespace gemel::wide_column {
 
@@ -21,6 +22,7 @@ class Modification final : public Statement {
 
   const Table& table() const { return *table_; }
   const Restrictions& restrictions() const { return *restrictions_; }
+  const std::vector<ViewFeed>& views() const { return views_; }
   bool has_own_timestamp() const { return timestamp_.has_value(); }
   bool only_statics() const { return only_statics_; }
   bool changes_statics() const { return changes_statics_; }
@@ -47,6 +49,7 @@ class Modification final : public Statement {
               const Stamp& stamp, Scope& scope) const;
 
   TablePtr table_;
+  std::vector<ViewFeed> views_;
   syntax::Modification::Verb verb_;
   std::vector<Operation> operations_;
   std::optional<Restrictions> restrictions_;

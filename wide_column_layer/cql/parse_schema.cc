@@ -151,6 +151,7 @@ CreateView Parser::ParseCreateView() {
   if (in_.Sees("where")) view.select.where = ParseWhere();
   in_.Expect("primary", "key");
   view.primary_key = ParsePrimaryKey();
+  if (marker_count_ > 0) throw Invalid("Bind markers are not allowed in the definition of a view");
   view.properties = ParseTableProperties();
   return view;
 }

@@ -103,7 +103,10 @@ Select Parser::ParseSelect() {
   }
   if (in_.Accept("order", "by")) {
     select.order_by = Separated(",", [&] { return ParseOrdering(); });
-    if (in_.Accept("ann", "of")) select.nearest_to = ParseExpression();
+    if (in_.Accept("ann", "of")) {
+      select.nearest_to = ParseExpression();
+      select.order_by.back().descending = !in_.Accept("asc") && in_.Accept("desc");
+    }
   }
   if (in_.Accept("per", "partition", "limit")) select.per_partition_limit = ParseIntegerOrMarker();
   if (in_.Accept("limit")) select.limit = ParseIntegerOrMarker();

@@ -3,7 +3,9 @@
 #include <map>
 
 #include "wide_column_layer/cql/restrictions.h"
+#include "wide_column_layer/rows/index.h"
 #include "wide_column_layer/types/ordering.h"
+#include "wide_column_layer/types/strings.h"
 #include "wide_column_layer/types/values.h"
 
 namespace gemel::wide_column {
@@ -109,6 +111,16 @@ std::vector<KeyRange> RangesWithin(const Comparison& bound, std::string prefix, 
   return ranges;
 }
 
+void CheckPattern(std::string_view pattern, const Index& index) {
+  if (pattern.empty() || pattern == "%" || pattern == "%%")
+    throw Invalid("LIKE value can't be empty");
+  const auto mode = index.options.find("mode");
+  if (pattern.starts_with('%') &&
+      (mode == index.options.end() || ToLower(mode->second) != "contains")) {
+    throw Invalid("A pattern that starts with % needs an index in CONTAINS mode");
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> Restrictions::Partitions(Scope& scope) const {
@@ -175,11 +187,34 @@ KeyRange Restrictions::TokenRange(Scope& scope) const {
   return range;
 }
 
+IndexLookup Restrictions::Lookup(Scope& scope) const {
+  const Index& index = *IndexFor(table_, *indexed_);
+  const auto entries_of = [&](const Comparison& c) {
+    const Type& whole = *c.column().type;
+    std::string term = c.element ? SortKey(*whole.parts[0], c.element->Evaluate(scope)) : "";
+    const Type& type =
+        IsContains(c.op) ? PartType(whole, c.op == Operator::kContains ? 1 : 0) : *c.type;
+    AppendSortKey(term, type, c.operands[0].Evaluate(scope));
+    return KeyRange::WithPrefix(TermPrefix(index, term));
+  };
+  if (!IsSlice(indexed_->op)) return {&index, entries_of(*indexed_), true};
+
+  KeyRange range = KeyRange::WithPrefix(TermPrefix(index, ""));
+  for (const Comparison& bound : all_) {
+    if (bound.form != Form::kColumn || &bound.column() != &indexed_->column()) continue;
+    if (IsLowerBound(bound.op)) range.begin = entries_of(bound).begin;
+    if (IsUpperBound(bound.op)) range.end = entries_of(bound).end;
+  }
+  range.end = std::max(range.begin, range.end);
+  return {&index, range, false};
+}
+
 void Restrictions::Narrow(ReadCommand& command, Scope& scope) const {
   command.slices = Slices(scope);
   command.slices_name_rows = names_rows();
   if (!names_partitions()) {
     command.scan = TokenRange(scope);
+    if (uses_index() && indexed_->op != Operator::kLike) command.lookup = Lookup(scope);
     return;
   }
   command.partitions = Partitions(scope);
@@ -192,15 +227,18 @@ void Restrictions::Narrow(ReadCommand& command, Scope& scope) const {
 std::vector<RowTest> Restrictions::Filters(Scope& scope) const {
   std::vector<RowTest> tests;
   for (const Comparison* filter : filters_) {
-    if (filter->form == Form::kTuple) {
+    if (filter->form == Form::kTuple && filter->op == Operator::kEqual) {
       std::vector<Value> values;
       AppendColumnValues(values, *filter, filter->operands[0].Evaluate(scope));
       for (std::size_t i = 0; i < values.size(); ++i)
         tests.emplace_back(*filter->columns[i], values[i]);
-    } else if (std::ranges::count(tests.emplace_back(*filter, scope).operands(), OwnedValue()) >
-               0) {
+      continue;
+    }
+    const std::vector<OwnedValue>& operands = tests.emplace_back(*filter, scope).operands();
+    if (std::ranges::count(operands, OwnedValue()) > 0) {
       throw Invalid("Unsupported null value for column {}", filter->column().name);
     }
+    if (filter->op == Operator::kLike) CheckPattern(*operands[0], *IndexFor(table_, *filter));
   }
   return tests;
 }

@@ -34,10 +34,13 @@ bool Supports(const Index& index, const Comparison& c) {
   if (c.op == Operator::kContains) return index.target == Index::Target::kValues;
   if (c.op == Operator::kContainsKey) return index.target == Index::Target::kKeys;
   if (c.element) return index.target == Index::Target::kEntries;
-  if (index.target != Index::Target::kWhole || c.type->kind == TypeKind::kVector) return false;
+  if (index.target != Index::Target::kWhole) return false;
+  if (index.kind == Index::Kind::kStorageAttached && c.type->kind == TypeKind::kVector) {
+    throw Invalid("Vector indexes only support ANN queries");
+  }
   if (c.op == Operator::kLike) return index.kind == Index::Kind::kSasi && c.type->is_string();
   if (!IsSlice(c.op)) return c.op == Operator::kEqual;
-  return index.kind == Index::Kind::kSasi ||
+  return (index.kind == Index::Kind::kSasi && !c.type->is_string()) ||
          (index.kind == Index::Kind::kStorageAttached && HasOrderedIndexTerms(*c.type));
 }
 
@@ -97,7 +100,13 @@ Restrictions::Restrictions(const Table& table, std::span<const syntax::Relation>
   std::ranges::stable_sort(all_, {}, [](const Comparison& c) { return c.column().position; });
 
   if (context.purpose == Purpose::kView) {
-    for (const Comparison& comparison : all_) filters_.push_back(&comparison);
+    for (const Comparison& comparison : all_) {
+      if (comparison.op == Operator::kIsNotNull) continue;
+      if (comparison.columns.size() > 1 && comparison.op != Operator::kEqual) {
+        throw Unsupported("multi-column ranges and IN lists in the definition of a view");
+      }
+      filters_.push_back(&comparison);
+    }
     return;
   }
   SortOutPartitionKey();
@@ -182,8 +191,12 @@ void Restrictions::CheckFiltering() {
   if (unserved.empty()) return;
 
   const auto index_for = [&](const Comparison* c) { return IndexFor(table_, *c); };
-  uses_index_ = std::ranges::any_of(unserved, index_for);
-  if (uses_index_ && names_several_partitions()) {
+  // One term is the quickest to look up.
+  std::ranges::stable_partition(
+      unserved, [](const Comparison* c) { return !IsSlice(c->op) && c->op != Operator::kLike; });
+  if (const auto found = std::ranges::find_if(unserved, index_for); found != unserved.end())
+    indexed_ = *found;
+  if (uses_index() && names_several_partitions()) {
     throw Invalid(
         "Select on indexed columns and with IN clause for the PRIMARY KEY are not supported");
   }
@@ -195,7 +208,8 @@ void Restrictions::CheckFiltering() {
     return index->kind == Index::Kind::kStorageAttached ||
            (index == first && (c == unserved.front() || IsSlice(c->op)));
   });
-  if (!one_index_serves_all && !context_.allows_filtering) throw NeedsFiltering();
+  needs_filtering_ = !one_index_serves_all;
+  if (needs_filtering_ && !context_.allows_filtering) throw NeedsFiltering();
 }
 
 bool Restrictions::names_several_partitions() const {

@@ -40,8 +40,8 @@ class Restrictions {
   bool has_in_list() const;
   bool Restricts(ColumnKind kind) const;
   bool IsFixed(const Column& column) const;
-  bool has_filters() const { return !filters_.empty(); }
-  bool uses_index() const { return uses_index_; }
+  bool needs_filtering() const { return needs_filtering_; }
+  bool uses_index() const { return indexed_ != nullptr; }
   std::vector<std::size_t> PartitionKeyMarkers() const;
 
   // The rest is in restriction_values.cc.
@@ -69,6 +69,7 @@ class Restrictions {
   void SortOutClustering();
   void CheckFiltering();
   KeyRange TokenRange(Scope& scope) const;
+  IndexLookup Lookup(Scope& scope) const;
 
   const Table& table_;
   Context context_;
@@ -81,7 +82,9 @@ class Restrictions {
   std::vector<const Comparison*> bounds_;      // On the clustering column after those.
   std::vector<const Comparison*> filters_;
   std::size_t clustering_size_ = 0;
-  bool uses_index_ = false;
+  /// The comparison whose index is looked in.
+  const Comparison* indexed_ = nullptr;
+  bool needs_filtering_ = false;
 };
 
 /// The index that can find the rows for which a comparison holds, or null.

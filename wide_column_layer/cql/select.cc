@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "wide_column_layer/types/strings.h"
+
 namespace gemel::wide_column {
 
 using syntax::Expression;
@@ -42,9 +44,13 @@ SelectStatement::SelectStatement(const syntax::Select& select, Binder& binder)
                     binder) {
   statics_make_a_row_ = !restrictions_.Restricts(ColumnKind::kClustering) &&
                         !restrictions_.Restricts(ColumnKind::kRegular);
-  if (select.nearest_to) throw Unsupported("ORDER BY ... ANN OF");
+
   if (!select.group_by.empty()) BindGroupBy(select, binder);
-  if (!select.order_by.empty()) BindOrderBy(select);
+  if (select.nearest_to) {
+    BindNearest(select, binder);
+  } else if (!select.order_by.empty()) {
+    BindOrderBy(select);
+  }
   if (distinct_) CheckDistinct();
 
   const TypePtr int_type = Native(TypeKind::kInt);
@@ -95,6 +101,27 @@ void SelectStatement::BindGroupBy(const syntax::Select& select, Binder& binder) 
   if (next_position < table_->partition_key_size) {
     throw Invalid("GROUP BY is not supported on only a part of the partition key");
   }
+}
+
+// Cassandra walks a graph and may miss some neighbours. Comparing every row misses none.
+void SelectStatement::BindNearest(const syntax::Select& select, Binder& binder) {
+  const Column& column = table_->GetColumn(select.order_by.front().column);
+  for (const auto& [name, index] : table_->indexes) {
+    if (index.column != column.name || index.kind != Index::Kind::kStorageAttached) continue;
+    const auto option = index.options.find("similarity_function");
+    similarity_ = option == index.options.end() ? "cosine" : ToLower(option->second);
+  }
+  if (similarity_.empty() || column.type->kind != TypeKind::kVector) {
+    throw Invalid("ANN ordering needs a vector column with a storage-attached index");
+  }
+  if (select.order_by.size() > 1 || select.order_by.front().descending ||
+      select.per_partition_limit || selection_.is_grouped() || restrictions_.needs_filtering() ||
+      restrictions_.names_several_partitions()) {
+    throw Invalid(
+        "ANN ordering allows no other ordering, aggregates, PER PARTITION LIMIT or filtering");
+  }
+  nearest_to_ = binder.Bind(*select.nearest_to, {column.name, column.type});
+  sort_by_ = {&column};
 }
 
 void SelectStatement::BindOrderBy(const syntax::Select& select) {

@@ -22,6 +22,7 @@ class SelectStatement final : public Statement {
   void CheckDistinct() const;
   void BindGroupBy(const syntax::Select& select, Binder& binder);
   void BindOrderBy(const syntax::Select& select);
+  void BindNearest(const syntax::Select& select, Binder& binder);
 
   TablePtr table_;
   bool is_system_table_;
@@ -35,6 +36,10 @@ class SelectStatement final : public Statement {
   bool reversed_ = false;
   /// Rows from several partitions are read first, then sorted by these columns.
   std::vector<const Column*> sort_by_;
+  /// For ORDER BY ... ANN OF, the vector, and the measure by which the rows nearest to it come
+  /// first.
+  std::optional<Term> nearest_to_;
+  std::string similarity_;
   std::optional<Term> per_partition_limit_;
   std::optional<Term> limit_;
 };

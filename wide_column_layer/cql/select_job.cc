@@ -22,6 +22,7 @@ namespace {
 using Resume = RowSource::Resume;
 
 constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
+constexpr std::size_t kMaxNeighbours = 1000;
 constexpr std::size_t kMaxResultBytes = std::size_t{256} << 20;
 
 std::size_t EvaluateLimit(const std::optional<Term>& limit, Scope& scope) {
@@ -46,6 +47,8 @@ class SelectJob final : public Job {
   struct SortedRow {
     std::string sort_key;
     std::string values;
+
+    std::size_t size() const { return sizeof(SortedRow) + sort_key.size() + values.size(); }
   };
 
   void ReadPagingState(std::string_view state);
@@ -54,6 +57,7 @@ class SelectJob final : public Job {
   bool AddToGroup(RowSource& source, Result& result);
   void Emit(Result& result);
   void Finish(Result& result);
+  void SortAndTrim();
   std::string SortKeyOfRow() const;
   bool IsFull(const Result& result) const {
     return select_.sort_by_.empty() && (result.row_count == page_size_ || count_ >= limit_);
@@ -67,6 +71,7 @@ class SelectJob final : public Job {
   std::size_t per_partition_limit_;
   ReadCommand command_;
   std::vector<RowTest> filters_;
+  OwnedValue nearest_to_;
   std::unique_ptr<storage::Engine> system_rows_;
   std::vector<BoundValue> own_values_;
   std::forward_list<std::string> own_bytes_;
@@ -97,7 +102,12 @@ SelectJob::SelectJob(const SelectStatement& select, Node& node, const Request& r
       filters_(select.restrictions_.Filters(scope_)) {
   select.restrictions_.Narrow(command_, scope_);
   if (consistency_ == Consistency::kAny) throw Invalid("The level ANY is only for writes");
-  if (!select.sort_by_.empty()) {
+  if (select.nearest_to_) {
+    nearest_to_ = select.nearest_to_->Evaluate(scope_);
+    if (!nearest_to_ || limit_ > kMaxNeighbours) {
+      throw Invalid("ANN OF needs a vector, and a LIMIT of at most {}", kMaxNeighbours);
+    }
+  } else if (!select.sort_by_.empty()) {
     if (page_size_ != kNoLimit) {
       throw Invalid(
           "Cannot page queries with both ORDER BY and a IN restriction on the partition key; "
@@ -167,6 +177,7 @@ bool SelectJob::TakeRow(RowSource& source, Result& result) {
     partition_ = source.partition();
     count_in_partition_ = 0;
   }
+  if (nearest_to_ && !(*scope_.row)[*select_.sort_by_.front()]) return true;
   if (!select_.sort_by_.empty()) sort_key_ = SortKeyOfRow();
   Emit(result);
   if (count_in_partition_ >= per_partition_limit_) source.SkipPartition();
@@ -220,7 +231,8 @@ void SelectJob::Emit(Result& result) {
   ++count_;
   ++count_in_partition_;
   ++result.row_count;
-  if (sorts) bytes_to_sort_ += rows.size() + sizeof(SortedRow);
+  if (sorts) bytes_to_sort_ += to_sort_.back().size();
+  if (to_sort_.size() / 2 > limit_) SortAndTrim();
   if (result.rows.size() + bytes_to_sort_ > kMaxResultBytes) {
     throw Invalid("The result is over {} MiB: ask for it in smaller pages", kMaxResultBytes >> 20);
   }
@@ -233,13 +245,24 @@ void SelectJob::Finish(Result& result) {
   }
   if (group_) Emit(result);
   if (to_sort_.empty()) return;
+  SortAndTrim();
+  result.row_count = to_sort_.size();
+  for (const SortedRow& row : to_sort_) result.rows += row.values;
+}
+
+// Sorts the rows so far, and keeps as many as the limit allows.
+void SelectJob::SortAndTrim() {
   std::ranges::stable_sort(to_sort_, {}, &SortedRow::sort_key);
-  result.row_count = std::min(to_sort_.size(), limit_);
-  for (std::size_t i = 0; i < result.row_count; ++i) result.rows += to_sort_[i].values;
+  for (; to_sort_.size() > limit_; to_sort_.pop_back()) bytes_to_sort_ -= to_sort_.back().size();
 }
 
 std::string SelectJob::SortKeyOfRow() const {
   std::string key;
+  if (nearest_to_) {
+    const Value& vector = (*scope_.row)[*select_.sort_by_.front()];
+    storage::AppendKeyDouble(key, -Similarity(select_.similarity_, *vector, *nearest_to_));
+    return key;
+  }
   for (const Column* column : select_.sort_by_)
     AppendClustering(key, *column, (*scope_.row)[*column]);
   if (select_.reversed_) storage::InvertKeyFrom(key, 0);

@@ -32,7 +32,8 @@ bool LiveRow::LoadRow(std::string_view stored, Timestamp deleted_at) {
 
 // The merge has already removed what the row's own tombstones hide.
 bool LiveRow::LoadCells(std::string_view stored, Timestamp deleted_at) {
-  bool exists = false;
+  bool has_marker = false;
+  bool has_values = false;
   for (CellReader reader(stored); const Cell* cell = reader.Next();) {
     if (cell->column == kRowClustering) {
       NotationReader clustering(cell->value, ErrorCode::kServer);
@@ -40,19 +41,26 @@ bool LiveRow::LoadCells(std::string_view stored, Timestamp deleted_at) {
         values_[column.position] = clustering.ReadBytes();
       }
     } else if (cell->column == kRowMarker) {
-      exists = cell->timestamp > deleted_at && cell->IsLiveAt(now_);
-    } else if (cell->column < table_.position_of_id.size() && table_.position_of_id[cell->column]) {
-      const Column& column = table_.columns[*table_.position_of_id[cell->column]];
-      if (!IsVisible(*cell, column, deleted_at)) continue;
-      exists = true;
+      has_marker = cell->timestamp > deleted_at && cell->IsLiveAt(now_);
+    } else if (const Column* column = ColumnOf(*cell);
+               column != nullptr && IsVisible(*cell, *column, deleted_at)) {
+      has_values = true;
       if (cell->path.empty()) {
-        values_[column.position] = cell->value;
+        values_[column->position] = cell->value;
       } else {
-        AddElement(column, *cell);
+        AddElement(*column, *cell);
       }
     }
   }
-  return exists;
+  // A view's row ends with its marker, when a part of its key has expired in the base table.
+  return has_marker || (has_values && !table_.view);
+}
+
+// Null for the row's own cells, and for those of a column that was dropped.
+const Column* LiveRow::ColumnOf(const Cell& cell) const {
+  const auto& positions = table_.position_of_id;
+  if (cell.column >= positions.size() || !positions[cell.column]) return nullptr;
+  return &table_.columns[*positions[cell.column]];
 }
 
 bool LiveRow::IsVisible(const Cell& cell, const Column& column, Timestamp deleted_at) const {
@@ -82,6 +90,24 @@ void LiveRow::AddElement(const Column& column, const Cell& cell) {
     AppendBytes(whole, element.rest());
   }
   values_[column.position] = whole;
+}
+
+std::vector<Cell> LiveRow::Cells() const {
+  const Column marker{.id = kRowMarker};
+  std::vector<Cell> cells;
+  for (CellReader reader(stored_); const Cell* cell = reader.Next();) {
+    const Column* column = cell->column == kRowMarker ? &marker : ColumnOf(*cell);
+    if (column != nullptr && IsVisible(*cell, *column, deleted_at_)) cells.push_back(*cell);
+  }
+  return cells;
+}
+
+std::string LiveRow::Key() const {
+  std::string key = PartitionPrefix(table_, partition_key_);
+  if (stored_.empty()) return key.append(kHeadKey);
+  key.append(kRowsKey);
+  for (const Column& column : table_.clustering()) AppendClustering(key, column, (*this)[column]);
+  return key;
 }
 
 std::vector<Cell> LiveRow::CellsOf(const Column& column) const {

@@ -51,10 +51,15 @@ class LiveRow {
 
   /// The cells behind a column's value, in order.
   std::vector<Cell> CellsOf(const Column& column) const;
+  /// The row's marker and the cells of its regular columns. None if it is only static values.
+  std::vector<Cell> Cells() const;
+  /// The key that it is stored under.
+  std::string Key() const;
 
  private:
   bool LoadCells(std::string_view stored, Timestamp deleted_at);
   bool IsVisible(const Cell& cell, const Column& column, Timestamp deleted_at) const;
+  const Column* ColumnOf(const Cell& cell) const;
   void AddElement(const Column& column, const Cell& cell);
 
   const Table& table_;

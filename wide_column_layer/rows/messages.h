@@ -14,14 +14,25 @@
 namespace gemel::wide_column {
 
 struct RowUpdate {
+  /// Only the rows of materialized views are replaced. An empty row then erases the key.
+  enum class Mode { kMerge, kReplace };
+
   const Table* table = nullptr;
   /// A partition's prefix, then the key of its head, of a range tombstone or of a row.
   std::string key;
   /// From EncodeRow. The cells of a counter hold increments, which the replica turns into sums.
   std::string row;
+  Mode mode = Mode::kMerge;
 };
 
 using Mutation = std::vector<RowUpdate>;
+
+/// Entries of an index that lead to all the rows that a scan is after, and perhaps to others.
+struct IndexLookup {
+  const Index* index = nullptr;
+  KeyRange entries;
+  bool is_one_term = false;
+};
 
 struct ReadCommand {
   const Table* table = nullptr;
@@ -31,6 +42,7 @@ struct ReadCommand {
   std::vector<std::string> partitions;
   /// or the keys among which to read every partition.
   std::optional<KeyRange> scan;
+  std::optional<IndexLookup> lookup;
 
   /// The row keys to read in each partition: sorted, and not overlapping.
   std::vector<KeyRange> slices;
@@ -41,6 +53,19 @@ struct ReadCommand {
   bool statics_make_a_row = false;
 };
 
+/// Reads one row, or with kHeadKey the static values. If the row does not exist, the static values
+/// stand in for it.
+inline ReadCommand ReadOneRow(const Table& table, std::string_view partition,
+                              std::string_view row_key, Seconds now) {
+  ReadCommand command{.table = &table,
+                      .now = now,
+                      .partitions = {std::string(partition)},
+                      .slices_name_rows = true,
+                      .statics_make_a_row = true};
+  if (row_key != kHeadKey) command.slices.push_back(KeyRange::WithPrefix(row_key));
+  return command;
+}
+
 /// Where a read goes on. It holds keys and no cursor, so it stays good whatever is written.
 struct ReadPosition {
   /// Empty before the first partition.
@@ -48,6 +73,8 @@ struct ReadPosition {
   /// The row keys that are left in it; none, if the range is empty.
   KeyRange rows_left;
   bool partition_had_rows = false;
+  /// False once the read has scanned the table. It would gain nothing by trying the index again.
+  bool may_use_index = true;
 };
 
 /// The answer to a ReadCommand: live rows, in order. It must be gone before the next write.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "storage/open_engine.h"
+#include "wide_column_layer/rows/index.h"
 #include "wide_column_layer/rows/row_scanner.h"
 #include "wide_column_layer/types/values.h"
 
@@ -19,38 +21,45 @@ std::string_view RowKeyOf(const RowUpdate& update) {
 
 }  // namespace
 
-ReadCommand ReadOneRow(const Table& table, std::string_view partition, std::string_view row_key,
-                       Seconds now) {
-  ReadCommand command{.table = &table,
-                      .now = now,
-                      .partitions = {std::string(partition)},
-                      .slices_name_rows = true,
-                      .statics_make_a_row = true};
-  if (row_key != kHeadKey) command.slices.push_back(KeyRange::WithPrefix(row_key));
-  return command;
-}
-
 void Replica::Apply(const Mutation& mutation, Seconds now) {
   batch_.Clear();
   try {
-    for (const RowUpdate& update : mutation) {
-      if (DeletionOf(update.row) != kNoTimestamp && RowKeyOf(update) < kRowsKey &&
-          !std::exchange(HasWideTombstones(*update.table), true)) {
-        batch_.Put(kDefaultSpace, Serialize(update.table->id), "");
-      }
-      if (update.table->has_counters) {
-        // The next update may be of the same counter, and must see this one.
-        batch_.Merge(kDefaultSpace, update.key, AddToCounters(update, now));
-        engine_.Write(batch_);
-        batch_.Clear();
-      } else {
-        batch_.Merge(kDefaultSpace, update.key, update.row);
-      }
-    }
+    for (const RowUpdate& update : mutation) AddToBatch(update, now);
     if (!batch_.empty()) engine_.Write(batch_);
   } catch (...) {
     Forget();
     throw;
+  }
+}
+
+void Replica::AddToBatch(const RowUpdate& update, Seconds now) {
+  const Table& table = *update.table;
+  if (DeletionOf(update.row) != kNoTimestamp && RowKeyOf(update) < kRowsKey &&
+      !std::exchange(HasWideTombstones(table), true)) {
+    batch_.Put(kDefaultSpace, Serialize(table.id), "");
+  }
+  if (!table.indexes.empty()) {
+    const bool is_head = RowKeyOf(update) == kHeadKey;
+    LiveRow written(table, now);
+    const bool has_statics =
+        written.LoadPartition(PrefixOfKey(update.key), is_head ? update.row : "");
+    if (is_head ? has_statics : written.LoadRow(update.row, kNoTimestamp)) {
+      for (const auto& [name, index] : table.indexes)
+        AddEntries(table, index, update.key, written, batch_);
+    }
+  }
+
+  if (table.has_counters) {
+    // The next update may be of the same counter, and must see this one.
+    batch_.Merge(kDefaultSpace, update.key, AddToCounters(update, now));
+    engine_.Write(batch_);
+    batch_.Clear();
+  } else if (update.mode == RowUpdate::Mode::kMerge) {
+    batch_.Merge(kDefaultSpace, update.key, update.row);
+  } else if (update.row.empty()) {
+    batch_.Erase(kDefaultSpace, update.key);
+  } else {
+    batch_.Put(kDefaultSpace, update.key, update.row);
   }
 }
 
@@ -86,8 +95,12 @@ std::string Replica::AddToCounters(const RowUpdate& update, Seconds now) {
 }
 
 std::unique_ptr<RowSource> Replica::Read(const ReadCommand& command, ReadPosition from) {
-  return std::make_unique<RowScanner>(engine_, command, std::move(from),
-                                      HasWideTombstones(*command.table));
+  const bool has_wide_tombstones = HasWideTombstones(*command.table);
+  if (command.lookup && from.may_use_index) {
+    if (auto source = IndexScanner::Open(engine_, command, from, has_wide_tombstones))
+      return source;
+  }
+  return std::make_unique<RowScanner>(engine_, command, std::move(from), has_wide_tombstones);
 }
 
 void Replica::ReadAll(const ReadCommand& command,
@@ -99,6 +112,43 @@ void Replica::ReadAll(const ReadCommand& command,
     }
     if (!source->paused()) return;
   }
+}
+
+void Replica::ReadWholeTable(const Table& table, Seconds now,
+                             const std::function<void(const LiveRow&)>& visit) {
+  const ReadCommand everything{.table = &table,
+                               .now = now,
+                               .scan = PartitionsOf(table),
+                               .slices = {KeyRange::WithPrefix(kRowsKey)},
+                               .statics_make_a_row = true};
+  ReadAll(everything, [&](const LiveRow& row) {
+    visit(row);
+    return true;
+  });
+}
+
+std::unique_ptr<storage::Engine> Replica::CopyInMemory(const ReadCommand& command) {
+  const std::string& partition = command.partitions.front();
+  storage::WriteBatch copied;
+  const auto copy_range = [&](const KeyRange& rows) {
+    const auto cursor = engine_.Scan(kDefaultSpace, {partition + rows.begin, partition + rows.end});
+    for (cursor->SeekToFirst(); cursor->valid(); cursor->Next())
+      copied.Put(kDefaultSpace, cursor->key(), cursor->value());
+  };
+  if (HasWideTombstones(*command.table)) {
+    copied.Put(kDefaultSpace, Serialize(command.table->id), "");
+    copy_range({"", std::string(kRowsKey)});
+  }
+  for (const KeyRange& slice : command.slices) {
+    if (!command.slices_name_rows) {
+      copy_range(slice);
+    } else if (const auto row = engine_.Get(kDefaultSpace, partition + slice.begin)) {
+      copied.Put(kDefaultSpace, partition + slice.begin, *row);
+    }
+  }
+  auto copy = storage::OpenEngine({.kind = storage::EngineKind::kMemory, .merge = MergeRows});
+  copy->Write(copied);
+  return copy;
 }
 
 void Replica::Truncate(const Table& table, std::span<const TablePtr> views) {

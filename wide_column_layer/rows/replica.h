@@ -26,6 +26,12 @@ class Replica {
   /// Visits rows until `visit` returns false, without pausing. It must not write.
   void ReadAll(const ReadCommand& command, const std::function<bool(const LiveRow&)>& visit);
 
+  void ReadWholeTable(const Table& table, Seconds now,
+                      const std::function<void(const LiveRow&)>& visit);
+
+  /// An engine in memory with all that is stored of the slices of one named partition.
+  std::unique_ptr<storage::Engine> CopyInMemory(const ReadCommand& command);
+
   /// Erases a table's rows outright: no tombstone stays to hide a late write.
   void Truncate(const Table& table, std::span<const TablePtr> views);
 
@@ -34,6 +40,7 @@ class Replica {
 
  private:
   bool& HasWideTombstones(const Table& table);
+  void AddToBatch(const RowUpdate& update, Seconds now);
   std::string AddToCounters(const RowUpdate& update, Seconds now);
 
   storage::Engine& engine_;
@@ -41,10 +48,5 @@ class Replica {
   // Stored as a key that is the table's id alone.
   std::map<StorageId, bool> has_wide_tombstones_;
 };
-
-/// Reads one row, or with kHeadKey the static values. If the row does not exist, the static values
-/// stand in for it.
-ReadCommand ReadOneRow(const Table& table, std::string_view partition, std::string_view row_key,
-                       Seconds now);
 
 }  // namespace gemel::wide_column

@@ -7,16 +7,8 @@
 #include "wide_column_layer/error.h"
 
 namespace gemel::wide_column {
-namespace {
 
 using storage::kDefaultSpace;
-
-// Work is counted in bytes read, and a turn's share takes a millisecond or two.
-constexpr std::ptrdiff_t kWorkPerTurn = 2'000'000;
-constexpr std::ptrdiff_t kWorkPerRow = 300;
-constexpr std::ptrdiff_t kWorkPerSeek = 2000;
-
-}  // namespace
 
 Deletions::Deletions(Timestamp of_partition, const std::vector<Range>& ranges)
     : of_partition_(of_partition) {
@@ -42,6 +34,23 @@ Timestamp Deletions::At(std::string_view row_key) const {
   const auto after =
       std::ranges::partition_point(steps_, [&](const auto& step) { return step.first <= row_key; });
   return after == steps_.begin() ? of_partition_ : std::prev(after)->second;
+}
+
+Deletions ReadDeletions(storage::Cursor& cursor, std::string_view partition,
+                        const std::function<void()>& visit) {
+  Timestamp of_partition = kNoTimestamp;
+  std::vector<Deletions::Range> ranges;
+  for (; cursor.valid() && cursor.key().starts_with(partition); cursor.Next()) {
+    const std::string_view row_key = cursor.key().substr(partition.size());
+    if (row_key >= kRowsKey) break;
+    if (row_key == kHeadKey) {
+      of_partition = DeletionOf(cursor.value());
+    } else {
+      ranges.push_back({RangeOfTombstone(row_key), DeletionOf(cursor.value())});
+    }
+    visit();
+  }
+  return {of_partition, ranges};
 }
 
 RowScanner::RowScanner(const storage::Reader& reader, const ReadCommand& command, ReadPosition from,
@@ -91,11 +100,11 @@ ReadPosition RowScanner::position(Resume resume) const {
   KeyRange rows = KeyRange::WithPrefix(kRowsKey);
   if (!in_partition_) {
     // A row of static values alone is found again by reading its partition from the start.
-    return {partition_, at_row ? rows : KeyRange(), !at_row};
+    return {partition_, at_row ? rows : KeyRange(), !at_row, !command_.scan};
   }
   std::string& cut = command_.reversed ? rows.end : rows.begin;
   cut = at_row == command_.reversed ? storage::KeyAfter(row_key_) : std::string(row_key_);
-  return {partition_, rows, partition_had_rows_};
+  return {partition_, rows, partition_had_rows_, !command_.scan};
 }
 
 bool RowScanner::FindNextPartition() {
@@ -128,19 +137,11 @@ void RowScanner::EnterPartition() {
   row_key_ = {};
 
   std::string head;
-  std::vector<Deletions::Range> ranges;
   if (needs_heads_) {
-    for (SeekForward(partition_); cursor_->valid() && cursor_->key().starts_with(partition_);
-         cursor_->Next()) {
-      const std::string_view row_key = cursor_->key().substr(partition_.size());
-      if (row_key >= kRowsKey) break;
-      if (row_key == kHeadKey) {
-        head = cursor_->value();
-      } else {
-        ranges.push_back({RangeOfTombstone(row_key), DeletionOf(cursor_->value())});
-      }
-    }
-    deletions_ = Deletions(DeletionOf(head), ranges);
+    SeekForward(partition_);
+    deletions_ = ReadDeletions(*cursor_, partition_, [&] {
+      if (cursor_->key().substr(partition_.size()) == kHeadKey) head = cursor_->value();
+    });
   }
   has_live_statics_ = row_.LoadPartition(partition_, head);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -16,6 +17,11 @@
 #include "wide_column_layer/rows/messages.h"
 
 namespace gemel::wide_column {
+
+// Work is counted in bytes read, and a turn's share takes a millisecond or two.
+inline constexpr std::ptrdiff_t kWorkPerTurn = 2'000'000;
+inline constexpr std::ptrdiff_t kWorkPerRow = 300;
+inline constexpr std::ptrdiff_t kWorkPerSeek = 2000;
 
 /// For each row key of one partition, the newest tombstone over it.
 class Deletions {
@@ -35,6 +41,11 @@ class Deletions {
   // Each timestamp holds from its key up to the next.
   std::vector<std::pair<std::string, Timestamp>> steps_;
 };
+
+/// Moves a cursor from the start of a partition to its first row, and calls `visit` at the head and
+/// at each range tombstone on the way.
+Deletions ReadDeletions(storage::Cursor& cursor, std::string_view partition,
+                        const std::function<void()>& visit);
 
 class RowScanner final : public RowSource {
  public:

@@ -1,0 +1,131 @@
+#include "wide_column_layer/cql/views.h"
+
+#include <algorithm>
+#include <map>
+
+#include "wide_column_layer/cql/node.h"
+#include "wide_column_layer/cql/parser.h"
+#include "wide_column_layer/types/notation.h"
+
+namespace gemel::wide_column {
+namespace {
+
+Seconds EndOfLife(const Cell& cell) {
+  return cell.kind == CellKind::kExpiring ? cell.local_time : std::numeric_limits<Seconds>::max();
+}
+
+// The rows of a partition that some updates of it may change.
+ReadCommand RowsTouchedBy(std::span<const RowUpdate> updates, Seconds now) {
+  const std::string_view partition = PrefixOfKey(updates.front().key);
+  ReadCommand command{.table = updates.front().table,
+                      .now = now,
+                      .partitions = {std::string(partition)},
+                      .slices_name_rows = true};
+  std::vector<KeyRange> touched;
+  for (const RowUpdate& update : updates) {
+    const std::string_view row_key = std::string_view(update.key).substr(partition.size());
+    if (row_key >= kRowsKey) {
+      touched.push_back(KeyRange::WithPrefix(row_key));
+    } else if (DeletionOf(update.row) != kNoTimestamp) {
+      touched.push_back(row_key == kHeadKey ? KeyRange::WithPrefix(kRowsKey)
+                                            : RangeOfTombstone(row_key));
+      command.slices_name_rows = false;
+    }
+  }
+  std::ranges::sort(touched, {}, &KeyRange::begin);
+  for (KeyRange& range : touched) {
+    if (command.slices.empty() || command.slices.back().end <= range.begin) {
+      command.slices.push_back(std::move(range));
+    } else {
+      command.slices.back().end = std::max(command.slices.back().end, range.end);
+    }
+  }
+  return command;
+}
+
+}  // namespace
+
+ViewFeed::ViewFeed(TablePtr view, const Catalog& catalog) : view_(std::move(view)) {
+  const syntax::Statement parsed = Parse("SELECT * FROM base WHERE " + view_->view->where_clause);
+  Binder binder(catalog, view_->keyspace, 0);
+  base_ = binder.Enter({.name = view_->view->base_table});
+  where_ =
+      std::make_unique<Restrictions>(*base_, std::get<syntax::Select>(parsed.body).where,
+                                     Restrictions::Context{Restrictions::Purpose::kView}, binder);
+  for (const Column& column : view_->columns) {
+    const Column* source = sources_.emplace_back(&base_->GetColumn(column.name));
+    if (column.in_primary_key() && !source->in_primary_key()) extra_key_column_ = source;
+  }
+}
+
+std::optional<RowUpdate> ViewFeed::RowFor(const LiveRow& row, Node& node) const {
+  Scope scope{node};
+  const auto passes = [&](const RowTest& test) { return test.Passes(row); };
+  const auto is_null = [&](const Column* column) { return !row[*column]; };
+  if (std::ranges::any_of(std::span(sources_).first(view_->primary_key_size), is_null))
+    return std::nullopt;
+  if (!std::ranges::all_of(where_->Filters(scope), passes)) return std::nullopt;
+
+  std::vector<Value> partition_key;
+  for (const Column& column : view_->partition_key())
+    partition_key.push_back(row[*sources_[column.position]]);
+  std::string key = PartitionPrefix(*view_, JoinPartitionKey(partition_key)).append(kRowsKey);
+  std::string clustering;
+  for (const Column& column : view_->clustering()) {
+    AppendClustering(key, column, row[*sources_[column.position]]);
+    AppendBytes(clustering, row[*sources_[column.position]]);
+  }
+  std::vector<Cell> cells = CellsOfViewRow(row);
+  cells.push_back(
+      {.column = kRowClustering, .timestamp = cells.back().timestamp, .value = clustering});
+  return RowUpdate{view_.get(), std::move(key), EncodeRow(cells), RowUpdate::Mode::kReplace};
+}
+
+// The marker lasts as long as the extra key column if there is one, and else as the base row.
+std::vector<Cell> ViewFeed::CellsOfViewRow(const LiveRow& row) const {
+  std::vector<Cell> cells;
+  std::optional<Cell> marker;
+  for (const Cell& cell : row.Cells()) {
+    const bool keeps_row_alive =
+        extra_key_column_ == nullptr || cell.column == extra_key_column_->id;
+    if (keeps_row_alive && (!marker || EndOfLife(cell) > EndOfLife(*marker))) marker = cell;
+
+    const auto source = std::ranges::find(sources_, cell.column, &Column::id);
+    if (source == sources_.end()) continue;
+    const Column& column = view_->columns[source - sources_.begin()];
+    if (!column.in_primary_key()) cells.emplace_back(cell).column = column.id;
+  }
+  cells.push_back(
+      {kRowMarker, marker->kind, marker->ttl_seconds, marker->timestamp, marker->local_time});
+  return cells;
+}
+
+void UpdateViews(Node& node, const Table& base, std::span<const ViewFeed> views,
+                 Mutation& mutation) {
+  std::map<std::string, Mutation> by_partition;
+  for (const RowUpdate& update : mutation) {
+    if (update.table == &base) by_partition[std::string(PrefixOfKey(update.key))].push_back(update);
+  }
+  // A row that is in the view before and after is erased and written, and the later one counts.
+  std::map<std::string, RowUpdate> changes;
+  const auto add_rows = [&](const LiveRow& row, bool erases) {
+    for (const ViewFeed& view : views) {
+      std::optional<RowUpdate> update = view.RowFor(row, node);
+      if (!update) continue;
+      if (erases) update->row.clear();
+      changes[update->key] = *update;
+    }
+    return true;
+  };
+  for (const auto& [partition, updates] : by_partition) {
+    const ReadCommand touched = RowsTouchedBy(updates, node.NowInSeconds());
+    const std::unique_ptr<storage::Engine> copy = node.replica().CopyInMemory(touched);
+    Replica rehearsal(*copy);
+    rehearsal.ReadAll(touched, [&](const LiveRow& row) { return add_rows(row, true); });
+    rehearsal.Apply(updates, touched.now);
+    rehearsal.ReadAll(touched, [&](const LiveRow& row) { return add_rows(row, false); });
+  }
+  for (auto& [key, update] : changes) mutation.push_back(std::move(update));
+}
+
+}  // namespace gemel::wide_column
