@@ -41,7 +41,12 @@ ComparedRun RunOn(Protocol protocol, EngineKind engine, const Dataset& dataset, 
   const TemporaryFolder folder;
   {
     const SystemClock clock;
-    LayerInstance instance(layer, {engine, folder.path(), storage::Durability::kSynced}, clock);
+    // A row cache would hide the very differences between the trees that this is meant to show.
+    const storage::EngineOptions engine_options{.kind = engine,
+                                                .folder = folder.path(),
+                                                .durability = storage::Durability::kSynced,
+                                                .row_cache_bytes = 0};
+    LayerInstance instance(layer, engine_options, clock);
     const Target target{protocol, [&] { return client::ConnectInProcess(instance.service()); }};
     const RunOptions options{.label = fmt::format("{} on {}", run.layer, run.engine),
                              .seed = seed,

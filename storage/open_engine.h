@@ -35,6 +35,8 @@ struct EngineOptions {
   Durability durability = Durability::kSynced;
   /// Needed if WriteBatch::Merge was ever used on this folder.
   MergeFunction merge = nullptr;
+  /// The size of each of the two caches of merged entries in front of RocksDB; 0 for none.
+  std::size_t row_cache_bytes = std::size_t{256} << 20;
 };
 
 std::unique_ptr<Engine> OpenEngine(const EngineOptions& options);

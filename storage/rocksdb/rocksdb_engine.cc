@@ -3,7 +3,8 @@
 // RocksDB never changes data in place. A write goes to a log and to a sorted table in memory, the
 // memtable. A full memtable becomes an immutable sorted file, and compaction merges those files in
 // the background. So a write reads nothing and the disk sees only long sequential runs. The cost
-// falls on reads, which may have to look in the memtable and in every level of files.
+// falls on reads, which may have to look in the memtable and in every level of files, and
+// merge what they find. So two row caches in front keep the outcome of point reads and of scans.
 #include "storage/rocksdb/rocksdb_engine.h"
 
 #include <algorithm>
@@ -11,6 +12,8 @@
 #include <utility>
 
 #include "storage/basic_engine.h"
+#include "storage/cache/run_cache.h"
+#include "storage/cache/value_cache.h"
 #include "storage/rocksdb/family_reader.h"
 #include "storage/rocksdb/settings.h"
 #include "storage/rocksdb/status.h"
@@ -45,6 +48,11 @@ constexpr std::array kProperties{
     Property{"file_bytes", "rocksdb.live-sst-files-size"},
 };
 
+struct RowCaches {
+  ValueCache values;
+  RunCache runs;
+};
+
 class RocksdbEngine final : public BasicEngine {
  public:
   explicit RocksdbEngine(const EngineOptions& options)
@@ -53,6 +61,9 @@ class RocksdbEngine final : public BasicEngine {
         newest_(*database_, families_, FamilyReader::Moment::kAlwaysNewest, open_cursors()) {
     // With no promise to survive a crash there is no need for a log. Closing flushes the memtables.
     write_options_.disableWAL = options.durability == Durability::kUnsynced;
+    if (const std::size_t bytes = options.row_cache_bytes; bytes > 0) {
+      caches_ = std::make_unique<RowCaches>(RowCaches{ValueCache(bytes), RunCache(bytes)});
+    }
   }
 
   ~RocksdbEngine() override {
@@ -61,10 +72,11 @@ class RocksdbEngine final : public BasicEngine {
   }
 
   std::optional<std::string_view> Get(Space space, std::string_view key) const override {
-    return newest_.Get(space, key);
+    return caches_ ? caches_->values.Get(newest_, space, key) : newest_.Get(space, key);
   }
 
   std::unique_ptr<Cursor> Scan(Space space, KeyRange range) const override {
+    if (caches_) return caches_->runs.Scan(newest_, space, std::move(range), open_cursors());
     return newest_.Scan(space, std::move(range));
   }
 
@@ -119,7 +131,12 @@ class RocksdbEngine final : public BasicEngine {
   void Apply(const WriteBatch& batch) override {
     newest_.DropIdleIterators();
     batch_.Clear();
-    for (const Change& change : batch) ThrowIfFailed(Translate(change));
+    for (const Change& change : batch) {
+      ThrowIfFailed(Translate(change));
+      if (!caches_) continue;
+      caches_->values.Forget(change);
+      caches_->runs.Forget(change);
+    }
     ThrowIfFailed(database_->Write(write_options_, &batch_));
   }
 
@@ -163,6 +180,7 @@ class RocksdbEngine final : public BasicEngine {
   Families families_;  // Filled as the database opens, and emptied before it closes.
   std::unique_ptr<rocksdb::DB> database_;
   FamilyReader newest_;
+  std::unique_ptr<RowCaches> caches_;
   rocksdb::WriteOptions write_options_;
   rocksdb::WriteBatch batch_;
 };

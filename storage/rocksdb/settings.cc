@@ -10,7 +10,7 @@
 namespace gemel::storage::rocks {
 namespace {
 
-constexpr std::size_t kBlockCacheBytes = std::size_t{512} << 20;
+constexpr std::size_t kBlockCacheBytes = std::size_t{256} << 20;
 constexpr double kBloomBitsPerKey = 10;
 
 class MergeAdapter final : public rocksdb::MergeOperator {

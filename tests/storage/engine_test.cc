@@ -30,16 +30,32 @@ Entries ReadAll(const Reader& reader, Space space, const KeyRange& range = {}) {
   return entries;
 }
 
-class EngineTest : public testing::TestWithParam<std::tuple<EngineKind, Durability>> {
+struct Setting {
+  const char* name;
+  EngineKind kind;
+  Durability durability;
+  std::size_t row_cache_bytes = 0;
+};
+
+constexpr std::array kSettings{
+    Setting{"memory", EngineKind::kMemory, Durability::kUnsynced},
+    Setting{"lmdb", EngineKind::kLmdb, Durability::kSynced},
+    Setting{"lmdb_unsynced", EngineKind::kLmdb, Durability::kUnsynced},
+    Setting{"rocksdb", EngineKind::kRocksdb, Durability::kSynced, 1 << 28},
+    Setting{"rocksdb_small_cache", EngineKind::kRocksdb, Durability::kUnsynced, 1 << 14},
+    Setting{"rocksdb_no_cache", EngineKind::kRocksdb, Durability::kUnsynced},
+};
+
+class EngineTest : public testing::TestWithParam<Setting> {
  protected:
   EngineTest() { Reopen(); }
 
   void Reopen() {
-    const auto [kind, durability] = GetParam();
+    const auto [name, kind, durability, row_cache_bytes] = GetParam();
     if (engine) engine->Commit();
     if (engine && kind == EngineKind::kMemory) return;
     engine.reset();
-    engine = OpenEngine({kind, folder.path(), durability, Concatenate});
+    engine = OpenEngine({kind, folder.path(), durability, Concatenate, row_cache_bytes});
   }
 
   void Put(std::string_view key, std::string_view value, Space space = kDefaultSpace) {
@@ -254,19 +270,10 @@ TEST_P(ModelTest, AgreesWithAMapAcrossSnapshotsCompactionsAndReopens) {
   for (const std::uint64_t seed : {1, 2, 3}) Run(seed);
 }
 
-auto EveryEngine() {
-  return testing::Combine(
-      testing::Values(EngineKind::kLmdb, EngineKind::kRocksdb, EngineKind::kMemory),
-      testing::Values(Durability::kSynced, Durability::kUnsynced));
-}
+std::string NameOf(const testing::TestParamInfo<Setting>& info) { return info.param.name; }
 
-std::string NameOf(const testing::TestParamInfo<EngineTest::ParamType>& info) {
-  const auto [kind, durability] = info.param;
-  return std::string(EngineName(kind)) + (durability == Durability::kSynced ? "" : "_unsynced");
-}
-
-INSTANTIATE_TEST_SUITE_P(, EngineTest, EveryEngine(), NameOf);
-INSTANTIATE_TEST_SUITE_P(, ModelTest, EveryEngine(), NameOf);
+INSTANTIATE_TEST_SUITE_P(, EngineTest, testing::ValuesIn(kSettings), NameOf);
+INSTANTIATE_TEST_SUITE_P(, ModelTest, testing::ValuesIn(kSettings), NameOf);
 
 }  // namespace
 }  // namespace gemel::storage
