@@ -217,12 +217,12 @@ Column Model::MakeColumn(const Table& table, Traits place) {
                     : ChooseType(table, place);
   column.traits = place | TraitsOf(*column.type) | (is_embedding ? kEmbedding : 0);
   column.descending = place == kClustering && random_.OneIn(3);
-  for (std::size_t i = 0; i < kValuesPerColumn; ++i) {
+  if (!column.Has(kTimeuuid) && !column.descending) column.traits |= kOrdinary;
+  while (column.values.size() < kValuesPerColumn) {
     const Literal value = palette_.ValueOf(*column.type);
     // An empty partition key is refused, and would waste a quarter of all statements.
     const bool is_empty = value.cql == "''" || value.cql == "0x";
-    if (place != kPartitionKey || !is_empty || column.values.empty())
-      column.values.push_back(value);
+    if (place != kPartitionKey || !is_empty) column.values.push_back(value);
   }
   CountType(*column.type);
   return column;
@@ -238,7 +238,7 @@ void Model::CreateTable() {
   add(Pick(random_, std::array{1, 1, 1, 2}), kPartitionKey);
   add(clustering_size, kClustering);
   if (clustering_size > 0) {
-    table.traits |= kWide;
+    table.traits |= kWide | (random_.OneIn(3) ? kPagedGroups : kRangeDeletes);
     add(Pick(random_, std::array{0, 0, 1, 2}), kStatic | kData);
   }
   add(3 + random_.Below(4), kRegular | kData);
@@ -296,7 +296,7 @@ void Model::CreateView(const Table& base) {
   };
   for (const Column& column : key) add(column, view.columns.empty() ? kPartitionKey : kClustering);
   for (const Column& column : rest) add(column, kRegular | kData);
-  if (key.size() > 1) view.traits |= kWide;
+  if (key.size() > 1) view.traits |= kWide | kPagedGroups;
 
   std::string where = Join(key, " AND ", [](const Column& c) { return c.name + " IS NOT NULL"; });
   if (const auto filtered = base.ColumnsWith(kClustering | kNative);

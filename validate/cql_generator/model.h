@@ -47,22 +47,30 @@ inline constexpr Traits kEmbedding = Bit(18);  // A vector that is fit for simil
 inline constexpr Traits kOneCell = Bit(19);
 inline constexpr Traits kManyCells = Bit(20);
 
+/// Cassandra's casts and generic functions stumble over descending columns, and turn a timeuuid
+/// into a type that no driver knows. This column is neither.
+inline constexpr Traits kOrdinary = Bit(21);
+
 // What an index on it can find.
-inline constexpr Traits kFindsEqual = Bit(21);
-inline constexpr Traits kFindsRange = Bit(22);
-inline constexpr Traits kFindsElement = Bit(23);
-inline constexpr Traits kFindsKey = Bit(24);
-inline constexpr Traits kFindsEntry = Bit(25);
-inline constexpr Traits kFindsPrefix = Bit(26);
-inline constexpr Traits kFindsSubstring = Bit(27);
-inline constexpr Traits kFindsNearest = Bit(28);
+inline constexpr Traits kFindsEqual = Bit(22);
+inline constexpr Traits kFindsRange = Bit(23);
+inline constexpr Traits kFindsElement = Bit(24);
+inline constexpr Traits kFindsKey = Bit(25);
+inline constexpr Traits kFindsEntry = Bit(26);
+inline constexpr Traits kFindsPrefix = Bit(27);
+inline constexpr Traits kFindsSubstring = Bit(28);
+inline constexpr Traits kFindsNearest = Bit(29);
 
 // Its table.
-inline constexpr Traits kWide = Bit(29);      // Has clustering columns.
-inline constexpr Traits kCounters = Bit(30);  // Holds counters.
-inline constexpr Traits kValues = Bit(31);    // Can be written, and holds no counters.
-inline constexpr Traits kStamped = Bit(32);   // Every write names its timestamp.
-inline constexpr Traits kClocked = Bit(33);   // No write does, so conditions can be used.
+inline constexpr Traits kWide = Bit(30);      // Has clustering columns.
+inline constexpr Traits kCounters = Bit(31);  // Holds counters.
+inline constexpr Traits kValues = Bit(32);    // Can be written, and holds no counters.
+inline constexpr Traits kStamped = Bit(33);   // Every write names its timestamp.
+inline constexpr Traits kClocked = Bit(34);   // No write does, so conditions can be used.
+// Cassandra fails a GROUP BY whose page or limit ends under a range tombstone. So a wide table gets
+// one or the other.
+inline constexpr Traits kRangeDeletes = Bit(35);
+inline constexpr Traits kPagedGroups = Bit(36);
 }  // namespace trait
 
 /// A row's values by column name. Columns that are missing may hold anything.

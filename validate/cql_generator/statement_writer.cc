@@ -15,7 +15,8 @@ using namespace trait;
 using wide_column::Join;
 using wide_column::Quote;
 
-/// One production in so many is applied to a column that need not fit it.
+/// One production in so many is applied to a column that need not fit it. It is of a native type,
+/// since with others Cassandra often crashes instead of refusing.
 constexpr std::uint64_t kMisfitChances = 60;
 /// Older rows are more likely to have been deleted or overwritten.
 constexpr std::size_t kRecentRows = 8;
@@ -135,9 +136,9 @@ std::string StatementWriter::ExpandRule(std::string_view rule, Traits inherited)
 
   Subject subject;
   if (production.pattern.find("$column") != std::string_view::npos) {
-    const bool is_misfit = random_.OneIn(kMisfitChances);
-    subject.column = is_misfit ? &Pick(random_, table_.columns)
-                               : Pick(random_, Candidates(production, inherited));
+    const std::vector<const Column*> misfits = table_.ColumnsWith(kOrdinary | kNative);
+    const bool is_misfit = random_.OneIn(kMisfitChances) && !misfits.empty();
+    subject.column = Pick(random_, is_misfit ? misfits : Candidates(production, inherited));
     subject.field = random_.Below(std::max<std::size_t>(subject.column->type->parts.size(), 1));
     used_columns_.insert(subject.column->name);
   }
@@ -207,7 +208,9 @@ std::optional<std::string> StatementWriter::KeyWord(std::string_view word) {
     return std::span(primary_key_).first(size);
   };
 
-  if (word == "table") return table_.name;
+  // Cassandra can mix up the same prepared text in two keyspaces.
+  if (word == "table") return (is_prepared_ ? "$ks." : "") + table_.name;
+  if (word == "table_name") return table_.name;
   if (word == "partition") return Equalities(partition_key_);
   if (word == "partitions") return Equalities(partition_key_, true);
   if (word == "row") return Equalities(primary_key_);
@@ -253,25 +256,23 @@ std::optional<std::string> StatementWriter::WriteWord(std::string_view word) {
     return Equalities(primary_key_);
   }
   if (word == "inserted_values") {
-    const auto columns = ChooseInsertedColumns();
-    const auto value = [&](const Column* column) {
-      const bool is_unset = is_prepared_ && column->Has(kData) && random_.OneIn(10);
-      return Spell(is_unset ? Literal{.json = R"({"unset": true})"} : row_.at(column->name));
-    };
-    return fmt::format("({}) VALUES ({})", Join(columns, ", ", &Column::name),
-                       Join(columns, ", ", value));
+    NamedValues values = ChooseInsertedValues();
+    if (is_prepared_ && values.size() > primary_key_.size() && random_.OneIn(4)) {
+      values.back().second.json = R"({"unset": true})";
+    }
+    return fmt::format("({}) VALUES ({})",
+                       Join(values, ", ", [](const auto& v) { return v.first; }),
+                       Join(values, ", ", [&](const auto& v) { return Spell(v.second); }));
   }
   if (word == "inserted_json") {
-    const auto member = [&](const Column* column) {
-      return JsonString(column->name) + ": " + row_.at(column->name).json;
-    };
-    return Quote("{" + Join(ChooseInsertedColumns(), ", ", member) + "}");
+    const auto member = [](const auto& v) { return JsonString(v.first) + ": " + v.second.json; };
+    return Quote("{" + Join(ChooseInsertedValues(), ", ", member) + "}");
   }
   return std::nullopt;
 }
 
-/// Also gives them their values, and remembers the row.
-std::vector<const Column*> StatementWriter::ChooseInsertedColumns() {
+/// Also remembers the row.
+StatementWriter::NamedValues StatementWriter::ChooseInsertedValues() {
   std::vector<const Column*> columns = primary_key_;
   for (const Column* column : table_.ColumnsWith(kData)) {
     if (used_columns_.contains(column->name) || random_.OneIn(4)) continue;
@@ -279,8 +280,14 @@ std::vector<const Column*> StatementWriter::ChooseInsertedColumns() {
     columns.push_back(column);
   }
   table_.rows->push_back(row_);
-  if (columns.back()->Has(kData) && random_.OneIn(8)) row_[columns.back()->name] = {"null", "null"};
-  return columns;
+
+  NamedValues values;
+  values.reserve(columns.size());
+  for (const Column* column : columns) {
+    const bool is_null = column->Has(kData) && random_.OneIn(20);
+    values.emplace_back(column->name, is_null ? Literal{"null", "null"} : row_.at(column->name));
+  }
+  return values;
 }
 
 std::string StatementWriter::Equalities(std::span<const Column* const> columns, bool end_with_in) {

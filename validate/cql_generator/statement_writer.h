@@ -30,6 +30,8 @@ class StatementWriter {
     std::size_t field = 0;
   };
 
+  using NamedValues = std::vector<std::pair<std::string, Literal>>;
+
   std::string ExpandRule(std::string_view rule, Traits inherited);
   std::string ExpandPattern(std::string_view pattern, Traits needs, const Subject& subject);
   std::vector<const Column*> Candidates(const Production& production, Traits inherited) const;
@@ -47,7 +49,7 @@ class StatementWriter {
   std::string Slice();
   std::string TupleRelation(bool is_in);
   std::string Order();
-  std::vector<const Column*> ChooseInsertedColumns();
+  NamedValues ChooseInsertedValues();
 
   Random& random_;
   FeatureCounts& counts_;

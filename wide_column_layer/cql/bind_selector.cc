@@ -82,7 +82,8 @@ std::string Show(const Expression& e, const std::function<std::string(const Expr
   }
   switch (e.form) {
     case Form::kLiteral:
-      return e.literal == syntax::LiteralKind::kString ? Quote(e.text) : e.text;
+      // In a column's name, Cassandra does not double the quotes inside a string.
+      return e.literal == syntax::LiteralKind::kString ? '\'' + e.text + '\'' : e.text;
     case Form::kNull:
       return "NULL";
     case Form::kMarker:

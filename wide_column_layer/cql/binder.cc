@@ -242,7 +242,11 @@ Function Binder::PickOverload(const Expression& call, const TypePtr& expected) {
       fit = std::min(fit, FitOf(arguments[i], function.parameters[i]));
     }
     if (fit == Fit::kExact) return function;
-    if (fit == Fit::kWeak) possible.push_back(&function);
+    // A cast that changes nothing is only for a value of that very type.
+    const bool is_identity =
+        call.form == Form::kCast && SameType(*function.parameters[0], *function.result);
+    if (fit == Fit::kWeak && !(is_identity && KnownType(arguments[0])))
+      possible.push_back(&function);
   }
   if (possible.empty()) throw Invalid("No type signature matches the call {}", ToCql(call));
   if (possible.size() == 1) return *possible.front();

@@ -102,6 +102,9 @@ Comparison BindComparison(const Relation& relation, const Table& table, Binder& 
       throw Invalid("Cannot use CONTAINS on {} of type {}", receiver.name,
                     TypeName(*receiver.type));
     }
+    if (comparison.column().descending) {
+      throw Invalid("Cannot use CONTAINS on {}, which is in descending order", receiver.name);
+    }
     receiver = PartOf(receiver, as_key ? 0 : 1);
   }
 

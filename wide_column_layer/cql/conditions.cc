@@ -7,6 +7,20 @@
 
 namespace gemel::wide_column {
 
+namespace {
+
+void CheckOperand(const Comparison& condition, const RowTest& test) {
+  if (!IsSlice(condition.op) && !IsContains(condition.op)) return;
+  const OwnedValue& operand = test.operands().front();
+  const Type& type = *condition.type;
+  // A multi-cell collection with no elements is null.
+  if (!operand || (IsSlice(condition.op) && type.multi_cell && Unpack(type, *operand).empty())) {
+    throw Invalid("Invalid comparison with null for column {}", condition.column().name);
+  }
+}
+
+}  // namespace
+
 void Conditions::Add(const Modification& statement, Scope& scope) {
   const Restrictions& where = statement.restrictions();
   if (where.has_in_list()) throw Invalid("IN is not supported in a batch with conditions");
@@ -14,9 +28,9 @@ void Conditions::Add(const Modification& statement, Scope& scope) {
   if (partition_.empty()) partition_ = partition;
   if (partition != partition_)
     throw Invalid("Batch with conditions cannot span multiple partitions");
-  changes_statics_ |= statement.changes_statics();
   changes_rows_ |= !statement.only_statics();
   if (!statement.is_conditional()) return;
+  changes_statics_ |= statement.changes_statics();
 
   const std::string head(kHeadKey);
   const std::string row_key = statement.only_statics() ? head : where.Rows(scope).front().key;
@@ -31,9 +45,7 @@ void Conditions::Add(const Modification& statement, Scope& scope) {
       if (column.kind != kind) continue;
       OfRow& row = ConditionsOf(kind == ColumnKind::kStatic ? head : row_key, std::nullopt);
       const RowTest& test = row.tests.emplace_back(condition, scope);
-      if ((IsSlice(condition.op) || IsContains(condition.op)) && !test.operands().front()) {
-        throw Invalid("Invalid comparison with null for column {}", column.name);
-      }
+      CheckOperand(condition, test);
       if (std::ranges::count(tested_columns_, &column) == 0) tested_columns_.push_back(&column);
     }
   }
@@ -83,24 +95,35 @@ void Conditions::ShowRows(Result& result) const {
   }
   if (!tests_existence_) std::ranges::copy(tested_columns_, std::back_inserter(columns));
 
-  const bool reads_statics = changes_statics_ || rows_.contains(std::string(kHeadKey));
-  ReadCommand command{.table = &table_,
-                      .now = node_.NowInSeconds(),
-                      .partitions = {partition_},
-                      .statics_make_a_row = reads_statics};
+  const auto show = [&](const LiveRow& row) {
+    std::vector<Value> values = {FromBool(false)};
+    for (const Column* column : columns) values.push_back(IsRead(*column) ? row[*column] : Value());
+    result.AddRow(values);
+  };
+
+  ReadCommand command{.table = &table_, .now = node_.NowInSeconds(), .partitions = {partition_}};
   for (const auto& [row_key, conditions] : rows_) {
     if (row_key != kHeadKey) command.slices.push_back(KeyRange::WithPrefix(row_key));
   }
   // With conditions on static columns only, any one row shows that the partition exists.
   const std::size_t most_rows = std::max<std::size_t>(command.slices.size(), 1);
   if (command.slices.empty()) command.slices.push_back(KeyRange::WithPrefix(kRowsKey));
-
   node_.replica().ReadAll(command, [&](const LiveRow& row) {
-    std::vector<Value> values = {FromBool(false)};
-    for (const Column* column : columns) values.push_back(IsRead(*column) ? row[*column] : Value());
-    result.AddRow(values);
+    // Where its cells are not read, only the marker shows that a row exists.
+    if (changes_rows_ || row.has_marker()) show(row);
     return result.row_count < most_rows;
   });
+
+  if (result.row_count == 0) {
+    node_.replica().ReadAll(
+        ReadOneRow(table_, partition_, kHeadKey, command.now), [&](const LiveRow& head) {
+          const auto is_live_static = [&](const Column& column) {
+            return column.kind == ColumnKind::kStatic && IsRead(column) && head[column];
+          };
+          if (std::ranges::any_of(table_.columns, is_live_static)) show(head);
+          return false;
+        });
+  }
   if (result.row_count == 0) {
     columns.clear();
     result.AddRow(std::array{Value(FromBool(false))});

@@ -167,8 +167,7 @@ std::string ApplyMath(std::string_view name, TypedNumber number) {
 Overloads Math(const CallSite& call) {
   Overloads overloads;
   for (const TypeKind kind : kNumericKinds) {
-    const TypeKind result = kind == kCounter && call.name == "_negate" ? kBigint : kind;
-    overloads.push_back(Strict({kind}, result, [=, name = call.name](Arguments a) {
+    overloads.push_back(Strict({kind}, kind, [=, name = call.name](Arguments a) {
       return ApplyMath(name, {kind, *a[0]});
     }));
   }
@@ -237,8 +236,6 @@ Overloads SimilarityFunction(const CallSite& call) {
              return Serialize(Similarity(measure, *a[0], *a[1]));
            }}};
 }
-
-Overloads Masking(const CallSite&) { throw Unsupported("the masking functions"); }
 
 struct Entry {
   std::string_view name;
@@ -345,6 +342,11 @@ Overloads CastsTo(TypeKind to) {
       casts.push_back(Strict({from}, to, [=](Arguments a) {
         const OwnedValue decimal = ParseNumeric(to, FormatNative(from, *a[0]));
         return decimal ? *decimal : ConvertNumber({from, *a[0]}, to);
+      }));
+    } else if (IsNumeric(from) && to == kVarint) {
+      // By way of a bigint, even where that loses digits.
+      casts.push_back(Strict({from}, to, [=](Arguments a) {
+        return ConvertNumber({kBigint, ConvertNumber({from, *a[0]}, kBigint)}, to);
       }));
     } else if (IsNumeric(from) && IsNumeric(to) && to != kCounter) {
       casts.push_back(

@@ -49,6 +49,9 @@ Overloads SumOrAverage(const CallSite& call);
 /// collection_min, collection_sum and the like.
 Overloads AggregateOfCollection(const CallSite& call);
 
+// masking.cc
+Overloads Masking(const CallSite& call);
+
 /// How alike two vectors of floats are, from 0 to 1, by "cosine", "euclidean" or "dot_product".
 float Similarity(std::string_view measure, std::string_view a, std::string_view b);
 

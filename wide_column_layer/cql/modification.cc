@@ -40,8 +40,7 @@ Modification::Modification(const syntax::Modification& modification, Binder& bin
   const auto is_static = [](const auto& part) { return IsStatic(part.column()); };
   changes_statics_ = std::ranges::any_of(operations_, is_static);
   only_statics_ = std::ranges::all_of(operations_, is_static) &&
-                  std::ranges::all_of(conditions_, is_static) &&
-                  (changes_statics_ || !conditions_.empty()) &&
+                  std::ranges::all_of(conditions_, is_static) && changes_statics_ &&
                   key_of_insert.size() <= table_->partition_key_size;
   const auto purpose =
       verb_ == Verb::kDelete ? Restrictions::Purpose::kDelete : Restrictions::Purpose::kUpdate;

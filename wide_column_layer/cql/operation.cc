@@ -141,7 +141,7 @@ void Operation::AddElements(std::string_view elements, const Stamp& stamp, Scope
     if (type.kind == kMap) {
       cells.push_back(MapCell(*column_, parts[i], parts[i + 1], stamp, scope));
     } else if (type.kind == kUser) {
-      cells.push_back(stamp.Write(column_->id, parts[i], FieldPath(i, scope)));
+      if (parts[i]) cells.push_back(stamp.Live(column_->id, *parts[i], FieldPath(i, scope)));
     } else {
       std::string path;
       if (type.kind == kSet) {

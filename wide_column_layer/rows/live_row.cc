@@ -32,7 +32,7 @@ bool LiveRow::LoadRow(std::string_view stored, Timestamp deleted_at) {
 
 // The merge has already removed what the row's own tombstones hide.
 bool LiveRow::LoadCells(std::string_view stored, Timestamp deleted_at) {
-  bool has_marker = false;
+  has_marker_ = false;
   bool has_values = false;
   for (CellReader reader(stored); const Cell* cell = reader.Next();) {
     if (cell->column == kRowClustering) {
@@ -41,7 +41,7 @@ bool LiveRow::LoadCells(std::string_view stored, Timestamp deleted_at) {
         values_[column.position] = clustering.ReadBytes();
       }
     } else if (cell->column == kRowMarker) {
-      has_marker = cell->timestamp > deleted_at && cell->IsLiveAt(now_);
+      has_marker_ = cell->timestamp > deleted_at && cell->IsLiveAt(now_);
     } else if (const Column* column = ColumnOf(*cell);
                column != nullptr && IsVisible(*cell, *column, deleted_at)) {
       has_values = true;
@@ -53,7 +53,7 @@ bool LiveRow::LoadCells(std::string_view stored, Timestamp deleted_at) {
     }
   }
   // A view's row ends with its marker, when a part of its key has expired in the base table.
-  return has_marker || (has_values && !table_.view);
+  return has_marker_ || (has_values && !table_.view);
 }
 
 // Null for the row's own cells, and for those of a column that was dropped.

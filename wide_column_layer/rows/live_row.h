@@ -48,6 +48,8 @@ class LiveRow {
   const Value& operator[](std::size_t position) const { return values_[position]; }
   const Value& operator[](const Column& column) const { return values_[column.position]; }
   Seconds now() const { return now_; }
+  /// Whether the row would exist even with no values, as one that INSERT wrote does.
+  bool has_marker() const { return has_marker_; }
 
   /// The cells behind a column's value, in order.
   std::vector<Cell> CellsOf(const Column& column) const;
@@ -70,6 +72,7 @@ class LiveRow {
   std::string head_;
   std::string_view stored_;
   Timestamp deleted_at_ = kNoTimestamp;
+  bool has_marker_ = false;
 };
 
 }  // namespace gemel::wide_column

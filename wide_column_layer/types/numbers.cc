@@ -134,6 +134,24 @@ std::string FormatDecimal(const Decimal& decimal) {
   return fmt::format("{}{}E{:+}", sign, PlacePoint(digits, 1), exponent);
 }
 
+// The digits that Java 17 prints. They are the fewest that tell the number from its neighbours,
+// except for a large whole number, which loses only the digits that lie wholly below its last bit.
+template <class T>
+Decimal DigitsOf(T magnitude) {
+  constexpr int kBits = std::numeric_limits<T>::digits;
+  if (magnitude >= std::ldexp(T{1}, kBits) && magnitude < std::ldexp(T{1}, 63)) {
+    const int unknown_bits = std::max(std::ilogb(magnitude) - kBits - 1, 0);
+    const auto dropped = static_cast<std::int64_t>(unknown_bits * std::log10(2.0));
+    const mpz_class whole(static_cast<double>(magnitude));
+    Decimal digits{DivideRounding(whole, PowerOfTen(dropped), Half::kAwayFromZero), -dropped};
+    digits.DropZerosDownTo(std::numeric_limits<std::int32_t>::min());
+    return digits;
+  }
+  std::array<char, 32> buffer{};
+  std::to_chars(buffer.begin(), buffer.end(), magnitude, std::chars_format::scientific);
+  return *ParseDecimal(buffer.data());
+}
+
 template <class T>
 std::string FormatFloating(T number) {
   constexpr int kLeastPlainExponent = -3;
@@ -142,9 +160,7 @@ std::string FormatFloating(T number) {
   const std::string sign = std::signbit(number) ? "-" : "";
   if (std::isinf(number)) return sign + "Infinity";
 
-  std::array<char, 32> buffer{};
-  std::to_chars(buffer.begin(), buffer.end(), std::abs(number), std::chars_format::scientific);
-  const Decimal shortest = *ParseDecimal(buffer.data());
+  const Decimal shortest = DigitsOf(std::abs(number));
   const std::string digits = shortest.unscaled.get_str();
   const std::int64_t exponent = std::ssize(digits) - 1 - shortest.scale;
   const bool plain = exponent >= kLeastPlainExponent && exponent <= kMostPlainExponent;
@@ -300,7 +316,11 @@ std::string Calculate(char operation, TypedNumber left, TypedNumber right) {
   }
 }
 
-std::string Negate(TypedNumber number) { return Calculate('*', number, {kTinyint, "\xff"}); }
+std::string Negate(TypedNumber number) {
+  if (number.kind != kDecimal) return Calculate('*', number, {kTinyint, "\xff"});
+  const Decimal decimal = ToDecimal(number);
+  return Decimal{-decimal.unscaled, decimal.scale}.Serialized();
+}
 
 std::string RoundNumber(TypedNumber number) {
   if (IsFloating(number.kind)) {

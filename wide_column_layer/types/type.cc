@@ -145,7 +145,8 @@ bool AcceptsValuesOf(const Type& receiver, const Type& given) {
     case kText:
       return given.is_string();
     case kVarint:
-      return given.kind == kVarint || given.kind == kInt || given.kind == kBigint;
+      return given.kind == kVarint || given.kind == kInt || given.kind == kBigint ||
+             given.kind == kTimestamp;
     case kBigint:
     case kTimestamp:
       return given.kind == kBigint || given.kind == kTimestamp;
