@@ -59,6 +59,8 @@ struct Context {
   std::shared_ptr<const bson::Collator> collation;
   Variables variables;
   Metadata metadata;
+  /// How many pipelines are being compiled, one inside another.
+  int pipeline_depth = 0;
   /// For values that are made while compiling. It is never reset.
   bson::Arena constants;
 

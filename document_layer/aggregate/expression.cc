@@ -1,8 +1,10 @@
 #include "document_layer/aggregate/expression.h"
 
 #include <algorithm>
-#include <cctype>
+#include <set>
 
+#include "document_layer/aggregate/limits.h"
+#include "document_layer/aggregate/operators/operator.h"
 #include "document_layer/context.h"
 #include "document_layer/error.h"
 #include "document_layer/query/path.h"
@@ -12,153 +14,220 @@ namespace gemel::document {
 namespace {
 
 using bson::Value;
-using ExpressionPtr = std::unique_ptr<Expression>;
+using Names = std::span<const std::string_view>;
 
-/// Turns a function of the frame into an expression.
-template <class Function>
-ExpressionPtr MakeExpression(Function function) {
-  class Adapter final : public Expression {
-   public:
-    explicit Adapter(Function function) : function_(std::move(function)) {}
-    Value Evaluate(const Frame& frame) const override { return function_(frame); }
+constexpr OperatorTable (*kOperatorTables[])() = {
+    ArithmeticOperators, MathOperators,  LogicOperators,   BindingOperators,
+    ArrayOperators,      SetOperators,   SummaryOperators, ObjectOperators,
+    StringOperators,     RegexOperators, DateOperators,    ConversionOperators,
+};
 
-   private:
-    Function function_;
-  };
-  return std::make_unique<Adapter>(std::move(function));
-}
+class Constant final : public Expression {
+ public:
+  explicit Constant(Value value) : value_(value) {}
+  Value Evaluate(const Frame& /*frame*/) const override { return value_; }
+  std::optional<Value> constant() const override { return value_; }
 
-ExpressionPtr Literal(Value value, Context& /*context*/) {
-  return MakeExpression([value](const Frame&) { return value; });
-}
+ private:
+  Value value_;
+};
 
-/// Unlike a filter's path, this maps over arrays and never takes a number for a position.
-Value Follow(Value value, Path path, bson::Arena& arena) {
-  if (value.is_document()) {
-    const Value field = value.document().Get(path.head());
-    return path.has_tail() ? Follow(field, path.tail(), arena) : field;
+/// Unlike a filter's path, this one never takes a name for a position, and keeps the shape of the
+/// arrays that it passes through.
+Value Follow(Value value, Names names, const Frame& frame) {
+  for (; !names.empty() && value.is_document(); names = names.subspan(1)) {
+    value = value.document().Get(names.front());
   }
+  if (names.empty()) return value;
   if (!value.is_array()) return {};
-  bson::Builder found(arena.NewBuffer());
+  ArrayResult found(frame);
   for (const Value element : value.elements()) {
     if (!element.is_document()) continue;
-    if (const Value part = Follow(element, path, arena); !part.missing()) found.Push(part);
+    if (const Value inner = Follow(element, names, frame); !inner.missing()) found.Push(inner);
   }
-  return found.FinishArray();
+  return found.Finish();
 }
 
-ExpressionPtr ParseVariable(std::string_view name, Context& context) {
-  if (const auto slot = context.variables.Find(name)) {
-    return MakeExpression([slot](const Frame& frame) { return frame.context.variables[*slot]; });
-  }
-  if (name == "ROOT" || name == "CURRENT") {
-    return MakeExpression([](const Frame& frame) { return Value(frame.root); });
-  }
-  if (name == "NOW") return Literal(context.now_as_date(), context);
-  if (name == "REMOVE") return Literal(Value(), context);
-  Fail(Location(17276), "the variable '{}' is not defined", name);
-}
+/// By far the most common expression.
+class TopLevelField final : public Expression {
+ public:
+  explicit TopLevelField(std::string_view name) : name_(name) {}
+  Value Evaluate(const Frame& frame) const override { return frame.root.Get(name_); }
 
-ExpressionPtr ParseReference(std::string_view text, Context& context) {
-  if (text == "$") Fail(Location(16872), "'$' by itself is not a field path");
-  if (!text.starts_with("$$")) {
-    const Path path(text.substr(1));
-    SplitFieldPath(path.text());
-    return MakeExpression(
-        [path](const Frame& frame) { return Follow(frame.root, path, frame.arena); });
+ private:
+  std::string_view name_;
+};
+
+class FieldPath final : public Expression {
+ public:
+  /// Without a variable the path starts at the document.
+  FieldPath(std::optional<Variables::Slot> variable, std::vector<std::string_view> names)
+      : variable_(variable), names_(std::move(names)) {}
+
+  Value Evaluate(const Frame& frame) const override {
+    return Follow(variable_ ? frame.context.variables.Get(*variable_) : frame.root, names_, frame);
   }
-  const Path path(text.substr(2));
-  ExpressionPtr variable = ParseVariable(path.head(), context);
-  if (!path.has_tail()) return variable;
-  SplitFieldPath(path.text());
-  return MakeExpression([variable = std::move(variable), rest = path.tail()](const Frame& frame) {
-    return Follow(variable->Evaluate(frame), rest, frame.arena);
-  });
-}
 
-ExpressionPtr ParseArray(Value array, Context& context) {
-  std::vector<ExpressionPtr> elements;
-  for (const Value element : array.elements())
-    elements.push_back(ParseExpression(element, context));
-  return MakeExpression([elements = std::move(elements)](const Frame& frame) {
-    bson::Builder result(frame.arena.NewBuffer());
-    for (const ExpressionPtr& element : elements) result.Push(element->Evaluate(frame));
-    return result.FinishArray();
-  });
-}
+ private:
+  std::optional<Variables::Slot> variable_;
+  std::vector<std::string_view> names_;
+};
 
-ExpressionPtr ParseObject(bson::Document object, Context& context) {
-  std::vector<std::pair<std::string_view, ExpressionPtr>> fields;
-  for (const bson::Field& field : object) {
-    if (SplitFieldPath(field.name).size() > 1) {
-      Fail(Location(16412), "the name '{}' in an expression must not hold a dot", field.name);
+/// An array or a document with expressions inside. An array has no names.
+class Composite final : public Expression {
+ public:
+  Composite(std::vector<std::string_view> names, std::vector<ExpressionPtr> parts, bool is_array)
+      : names_(std::move(names)), parts_(std::move(parts)), is_array_(is_array) {}
+
+  Value Evaluate(const Frame& frame) const override {
+    if (is_array_) {
+      ArrayResult array(frame);
+      for (const ExpressionPtr& part : parts_) array.Push(part->Evaluate(frame));
+      return array.Finish();
     }
-    fields.emplace_back(field.name, ParseExpression(field.value, context));
+    bson::Builder document(frame.arena.NewBuffer());
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      document.Add(names_[i], parts_[i]->Evaluate(frame));
+      CheckMemory(document.size_bytes(), "a document");
+    }
+    return Account(frame, document.Finish());
   }
-  return MakeExpression([fields = std::move(fields)](const Frame& frame) {
-    bson::Builder result(frame.arena.NewBuffer());
-    for (const auto& [name, expression] : fields) result.Add(name, expression->Evaluate(frame));
-    return Value(result.Finish());
-  });
-}
 
-struct Operator {
-  std::string_view name;
-  ExpressionPtr (*parse)(Value operand, Context& context);
+ private:
+  std::vector<std::string_view> names_;
+  std::vector<ExpressionPtr> parts_;
+  bool is_array_;
 };
 
-constexpr Operator kOperators[] = {
-    {"$literal", Literal},
-};
-
-}  // namespace
-
-Variables::Slot Variables::Declare(std::string_view name) {
-  const auto is_allowed = [](unsigned char character) {
-    return std::isalnum(character) != 0 || character == '_' || isascii(character) == 0;
-  };
-  const bool starts_well = !name.empty() && static_cast<unsigned char>(name[0]) >= 'a';
-  if (!starts_well || !std::ranges::all_of(name, is_allowed)) {
-    Fail(Code::kFailedToParse, "'{}' is not a valid name for a variable", name);
-  }
-  in_scope_.push_back({name, values_.size()});
-  values_.emplace_back();
-  return in_scope_.back().slot;
+ExpressionPtr MakeComposite(std::vector<std::string_view> names, std::vector<ExpressionPtr> parts,
+                            bool is_array, Context& context) {
+  const bool is_constant = AreConstant(parts);
+  auto composite = std::make_unique<Composite>(std::move(names), std::move(parts), is_array);
+  if (is_constant) return MakeConstant(EvaluateOnce(*composite, context));
+  return composite;
 }
 
-std::optional<Variables::Slot> Variables::Find(std::string_view name) const {
-  for (auto known = in_scope_.rbegin(); known != in_scope_.rend(); ++known) {
-    if (known->text == name) return known->slot;
-  }
+std::optional<Value> SystemConstant(std::string_view name, const Context& context) {
+  if (name == "REMOVE") return Value();
+  if (name == "NOW") return context.now_as_date();
+  if (name == "USER_ROLES") return Value::Array({});
+  if (name == "CLUSTER_TIME" || name == "SEARCH_META") Unsupported(fmt::format("$${}", name));
   return std::nullopt;
 }
 
-void Variables::EndScope(Slot first) {
-  std::erase_if(in_scope_, [first](const Name& name) { return name.slot >= first; });
+ExpressionPtr MakePathFrom(std::string_view variable, std::vector<std::string_view> names,
+                           Context& context) {
+  Variables& variables = context.variables;
+  if (const std::optional<Variables::Slot> slot = variables.Find(variable)) {
+    auto path = std::make_unique<FieldPath>(slot, std::move(names));
+    if (variables.is_constant(*slot)) return MakeConstant(EvaluateOnce(*path, context));
+    return path;
+  }
+  if (const std::optional<Value> constant = SystemConstant(variable, context)) {
+    return MakeConstant(Follow(*constant, names, {{}, context.constants, context}));
+  }
+  if (variable != "ROOT" && variable != "CURRENT") {
+    Fail(Location(17276), "the variable '{}' is not defined", variable);
+  }
+  if (names.empty()) {
+    variables.reads().everything = true;
+  } else {
+    variables.reads().fields.insert(names.front());
+  }
+  if (names.size() == 1) return std::make_unique<TopLevelField>(names.front());
+  return std::make_unique<FieldPath>(std::nullopt, std::move(names));
+}
+
+ExpressionPtr ParseDollarString(std::string_view text, Context& context) {
+  if (text == "$") Fail(Location(16872), "'$' by itself is not a field path");
+  if (!text.starts_with("$$")) return MakeFieldPath(text.substr(1), context);
+  const Path path(text.substr(2));
+  CheckVariableReference(path.head());
+  std::vector<std::string_view> names = SplitFieldPath(path.text());
+  names.erase(names.begin());
+  return MakePathFrom(path.head(), std::move(names), context);
+}
+
+ExpressionPtr ParseDocument(bson::Document written, Context& context) {
+  std::vector<std::string_view> names;
+  std::vector<ExpressionPtr> parts;
+  std::set<std::string_view> seen;
+  for (const auto& [name, value, bytes] : written) {
+    CheckFieldName(name);
+    if (!seen.insert(name).second) Fail(Location(16406), "the field '{}' is repeated", name);
+    names.push_back(name);
+    parts.push_back(ParseExpression(value, context));
+  }
+  return MakeComposite(std::move(names), std::move(parts), /*is_array=*/false, context);
+}
+
+ExpressionPtr ParseOperator(bson::Document written, Context& context) {
+  const auto [name, operand, bytes] = written.First();
+  if (written.CountFields() > 1) {
+    Fail(Location(15983), "the operator {} must be alone in its document", name);
+  }
+  for (const auto table : kOperatorTables) {
+    if (const Operator* row = FindRow(table(), name)) return row->Parse(operand, context);
+  }
+  if (name == "$function") Unsupported("$function, which runs JavaScript");
+  Fail(Code::kInvalidPipelineOperator, "there is no expression operator {}", name);
+}
+
+}  // namespace
+
+void CheckFieldName(std::string_view name) {
+  if (name.empty()) Fail(Location(15998), "the name of a field must not be empty");
+  if (name.starts_with('$') && !IsReferenceField(name)) {
+    Fail(Location(16410), "the name '{}' must not start with '$'", name);
+  }
+  if (name.find('.') != std::string_view::npos) {
+    Fail(Location(16412), "the name '{}' must not hold a dot", name);
+  }
 }
 
 ExpressionPtr ParseExpression(Value written, Context& context) {
   if (written.is_string() && written.string().starts_with('$')) {
-    return ParseReference(written.string(), context);
+    return ParseDollarString(written.string(), context);
   }
-  if (written.is_array()) return ParseArray(written, context);
-  if (!written.is_document()) return Literal(written, context);
-  const bson::Field first = written.document().First();
-  if (!first.name.starts_with('$')) return ParseObject(written.document(), context);
-  if (written.document().CountFields() > 1) {
-    Fail(Location(15983), "the operator {} must be alone in its document", first.name);
-  }
-  const Operator* row = FindRow(kOperators, first.name);
-  if (row == nullptr) Unsupported(fmt::format("the expression {}", first.name));
-  return row->parse(first.value, context);
+  if (written.is_array()) return MakeArray(ParseOperandList(written, context), context);
+  if (!written.is_document()) return MakeConstant(written);
+  const bool is_operator = written.document().First().name.starts_with('$');
+  return is_operator ? ParseOperator(written.document(), context)
+                     : ParseDocument(written.document(), context);
 }
 
-void DefineVariables(bson::Document let, Context& context) {
-  for (const bson::Field& field : let) {
-    const Value value =
-        ParseExpression(field.value, context)->Evaluate({{}, context.constants, context});
-    context.variables[context.variables.Declare(field.name)] = value;
+ExpressionPtr MakeConstant(Value value) { return std::make_unique<Constant>(value); }
+
+ExpressionPtr MakeFieldPath(std::string_view path, Context& context) {
+  return MakePathFrom("CURRENT", SplitFieldPath(path), context);
+}
+
+ExpressionPtr MakeArray(std::vector<ExpressionPtr> elements, Context& context) {
+  return MakeComposite({}, std::move(elements), /*is_array=*/true, context);
+}
+
+Value EvaluateOnce(const Expression& expression, Context& context) {
+  return expression.Evaluate({{}, context.constants, context});
+}
+
+void DefineVariables(bson::Document definitions, Context& context) {
+  for (const auto& [name, written, bytes] : definitions) {
+    CheckVariableName(name);
+    const ExpressionPtr expression = ParseExpression(written, context);
+    const Reads& reads = context.variables.reads();
+    if (reads.everything || !reads.fields.empty()) {
+      Fail(Location(4890500), "the command's variable '{}' cannot read a field", name);
+    }
+    context.variables.DeclareConstant(name, EvaluateOnce(*expression, context));
   }
+}
+
+std::vector<std::string_view> ExpressionOperatorNames() {
+  std::vector<std::string_view> names;
+  for (const auto table : kOperatorTables) {
+    for (const Operator& row : table()) names.push_back(row.name);
+  }
+  return names;
 }
 
 }  // namespace gemel::document

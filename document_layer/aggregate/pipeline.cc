@@ -1,140 +1,287 @@
 #include "document_layer/aggregate/pipeline.h"
 
-#include "document_layer/aggregate/group.h"
-#include "document_layer/aggregate/unwind.h"
+#include <algorithm>
+#include <utility>
+
+#include "document_layer/aggregate/editing.h"
+#include "document_layer/aggregate/stages/stages.h"
 #include "document_layer/context.h"
 #include "document_layer/error.h"
-#include "document_layer/plan/planner.h"
+#include "document_layer/plan/searches.h"
+#include "document_layer/store/catalog.h"
 #include "document_layer/table.h"
 
 namespace gemel::document {
 namespace {
 
 using bson::Value;
+using Place = Pipeline::Place;
 
 constexpr std::size_t kMaxStages = 1000;
+constexpr int kMaxNesting = 20;
 
-bson::Document DocumentOperand(Value operand, std::string_view name, Code otherwise) {
-  if (!operand.is_document()) Fail(otherwise, "{} takes a document", name);
-  return operand.document();
-}
+enum class Role {
+  kOrdinary,
+  kReshapes,  // Makes one document of one, and so may be part of an update.
+  kSource,    // Makes rows from nothing, and so must come first.
+  kSink,      // Writes, and so must come last.
+};
 
-bson::Document FilterOperand(Value operand) {
-  return DocumentOperand(operand, "$match", Location(15959));
-}
-
-SortOrder SortOperand(Value operand, Context& context) {
-  SortOrder order(DocumentOperand(operand, "$sort", Location(15973)), context.collator());
-  if (order.empty()) Fail(Location(15976), "$sort needs a field");
-  return order;
-}
-
-std::int64_t SkipOperand(Value operand) {
-  const std::int64_t count = operand.ExactInteger().value_or(-1);
-  if (count < 0) Fail(Location(5107200), "$skip takes a count");
-  return count;
-}
-
-std::int64_t LimitOperand(Value operand) {
-  const std::int64_t count = operand.ExactInteger().value_or(-1);
-  if (count <= 0) Fail(Location(count == 0 ? 15958 : 5107201), "$limit takes a positive count");
-  return count;
-}
-
-StagePtr Match(StagePtr input, Value operand, Context& context) {
-  return MakeFilter(std::move(input), ParseFilter(FilterOperand(operand), context));
-}
-
-StagePtr Sort(StagePtr input, Value operand, Context& context) {
-  return MakeSort(std::move(input), SortOperand(operand, context), std::nullopt, context);
-}
-
-StagePtr Skip(StagePtr input, Value operand, Context& /*context*/) {
-  return MakeSkip(std::move(input), SkipOperand(operand));
-}
-
-StagePtr Limit(StagePtr input, Value operand, Context& /*context*/) {
-  return MakeLimit(std::move(input), LimitOperand(operand));
-}
-
-Transform Project(Value operand, Context& context) {
-  const bson::Document fields = DocumentOperand(operand, "$project", Location(15969));
-  if (fields.empty()) Fail(Location(51272), "$project needs a field");
-  return ToTransform(Projection::ForProject(fields, context));
-}
-
-Transform AddFields(Value operand, Context& context) {
-  const bson::Document fields = DocumentOperand(operand, "$addFields", Location(40272));
-  return ToTransform(Projection::ForAddFields(fields, context));
-}
-
-/// A stage has one of the two functions.
 struct StageKind {
   std::string_view name;
-  StagePtr (*attach)(StagePtr input, Value operand, Context& context) = nullptr;
-  Transform (*transform)(Value operand, Context& context) = nullptr;
+  /// Null for a stage that MongoDB has and Gemel lacks.
+  void (*compile)(Value operand, Pipeline& pipeline) = nullptr;
+  Role role = Role::kOrdinary;
 };
 
 constexpr StageKind kStages[] = {
-    {"$match", Match},
-    {"$sort", Sort},
-    {"$skip", Skip},
-    {"$limit", Limit},
-    {"$unwind", MakeUnwind},
-    {"$group", MakeGroup},
-    {"$project", nullptr, Project},
-    {"$addFields", nullptr, AddFields},
-    {"$set", nullptr, AddFields},
+    {"$match", CompileMatch},
+    {"$sort", CompileSort},
+    {"$skip", CompileSkip},
+    {"$limit", CompileLimit},
+    {"$sample", CompileSample},
+    {"$documents", CompileDocuments, Role::kSource},
+    {"$project", CompileProject, Role::kReshapes},
+    {"$addFields", CompileAddFields, Role::kReshapes},
+    {"$set", CompileAddFields, Role::kReshapes},
+    {"$unset", CompileUnset, Role::kReshapes},
+    {"$replaceRoot", CompileReplaceRoot, Role::kReshapes},
+    {"$replaceWith", CompileReplaceWith, Role::kReshapes},
+    {"$redact", CompileRedact},
+    {"$unwind", CompileUnwind},
+    {"$group", CompileGroup},
+    {"$count", CompileCount},
+    {"$sortByCount", CompileSortByCount},
+    {"$bucket", CompileBucket},
+    {"$bucketAuto", CompileBucketAuto},
+    {"$lookup", CompileLookup},
+    {"$graphLookup", CompileGraphLookup},
+    {"$unionWith", CompileUnionWith},
+    {"$facet", CompileFacet},
+    {"$setWindowFields", CompileSetWindowFields},
+    {"$fill", CompileFill},
+    {"$densify", CompileDensify},
+    {"$out", CompileOut, Role::kSink},
+    {"$merge", CompileMerge, Role::kSink},
+    {"$changeStream"},
+    {"$changeStreamSplitLargeEvent"},
+    {"$collStats"},
+    {"$currentOp"},
+    {"$geoNear"},
+    {"$indexStats"},
+    {"$listCatalog"},
+    {"$listLocalSessions"},
+    {"$listSampledQueries"},
+    {"$listSearchIndexes"},
+    {"$listSessions"},
+    {"$planCacheStats"},
+    {"$querySettings"},
+    {"$queryStats"},
+    {"$rankFusion"},
+    {"$search"},
+    {"$searchMeta"},
+    {"$shardedDataDistribution"},
+    {"$vectorSearch"},
 };
 
-bson::Field FieldOfStage(Value stage) {
-  if (!stage.is_document()) Fail(Code::kTypeMismatch, "each stage must be a document");
-  if (stage.document().CountFields() != 1) Fail(Location(40323), "a stage must have one field");
-  return stage.document().First();
-}
-
-const StageKind& KindOf(const bson::Field& stage) {
-  const StageKind* kind = FindRow(kStages, stage.name);
-  if (kind == nullptr) Unsupported(fmt::format("the pipeline stage {}", stage.name));
+const StageKind& KindOf(std::string_view name) {
+  const StageKind* kind = FindRow(kStages, name);
+  if (kind == nullptr) Fail(Location(40324), "there is no pipeline stage {}", name);
+  if (kind->compile == nullptr) Unsupported(fmt::format("the pipeline stage {}", name));
   return *kind;
 }
 
-}  // namespace
-
-StagePtr PlanPipeline(bson::Document stages, const std::shared_ptr<Collection>& collection,
-                      Value hint, Context& context) {
+std::vector<bson::Field> SplitStages(bson::Document stages) {
   std::vector<bson::Field> fields;
-  for (const Value stage : bson::Elements(stages)) fields.push_back(FieldOfStage(stage));
+  for (const Value stage : bson::Elements(stages)) {
+    if (!stage.is_document()) Fail(Code::kTypeMismatch, "each stage must be a document");
+    if (stage.document().CountFields() != 1) Fail(Location(40323), "a stage must have one field");
+    fields.push_back(stage.document().First());
+  }
   if (fields.size() > kMaxStages) {
     Fail(Location(7749501), "a pipeline has more than {} stages", kMaxStages);
   }
-  auto next = fields.begin();
-  const auto take = [&](std::string_view name) {
-    return next != fields.end() && next->name == name ? (next++)->value : Value();
-  };
-  const Value filter = take("$match");
-  auto query =
-      std::make_shared<Query>(filter.missing() ? bson::Document() : FilterOperand(filter), context);
-  if (const Value sort = take("$sort"); !sort.missing()) query->sort = SortOperand(sort, context);
-  if (const Value skip = take("$skip"); !skip.missing()) query->skip = SkipOperand(skip);
-  if (const Value limit = take("$limit"); !limit.missing()) query->limit = LimitOperand(limit);
-  query->hint = hint;
+  return fields;
+}
 
-  StagePtr rows = PlanQuery(query, collection, context);
-  for (; next != fields.end(); ++next) {
-    const StageKind& kind = KindOf(*next);
-    rows = kind.attach != nullptr
-               ? kind.attach(std::move(rows), next->value, context)
-               : MakeTransform(std::move(rows), kind.name, kind.transform(next->value, context));
+/// A filter on a document as a whole, such as $jsonSchema, stays where it is.
+bool MayOvertake(const Step& match, const Step& before) {
+  return before.preserves != nullptr && !match.reads.everything && !match.reads.chance &&
+         std::ranges::all_of(match.reads.fields, before.preserves);
+}
+
+/// The last stage of a command's plan, which keeps the steps alive.
+class PipelineOwner final : public Stage {
+ public:
+  PipelineOwner(std::unique_ptr<Pipeline> pipeline, Value hint)
+      : Stage(""), pipeline_(std::move(pipeline)), rows_(pipeline_->Open(hint)) {}
+
+  void Explain(bson::Builder& out, bool with_counts) const override {
+    rows_->Explain(out, with_counts);
+  }
+
+ private:
+  Pull Produce(Row& row) override { return rows_->Next(row); }
+
+  std::unique_ptr<Pipeline> pipeline_;
+  StagePtr rows_;
+};
+
+}  // namespace
+
+NeededFields Demand::FieldsWith(const Reads& more) const {
+  Reads all = reads;
+  all.Add(more);
+  if (all.everything) return std::nullopt;
+  return std::vector(all.fields.begin(), all.fields.end());
+}
+
+Pipeline::Pipeline(bson::Document stages, Place place, std::string_view collection,
+                   Context& context)
+    : context_(context), place_(place), collection_(collection) {
+  const std::vector<bson::Field> fields = SplitStages(stages);
+  if (context.pipeline_depth++ > kMaxNesting) {
+    Fail(Code::kMaxSubPipelineDepthExceeded, "pipelines nest more than {} deep", kMaxNesting);
+  }
+  Reads of_outer_stage = std::exchange(context.variables.reads(), {});
+  if (fields.empty()) CheckPosition("$match", /*is_first=*/true, /*is_last=*/true);
+  for (const bson::Field& stage : fields) {
+    CheckPosition(stage.name, &stage == &fields.front(), &stage == &fields.back());
+    AddStage(stage.name, stage.value);
+  }
+  MoveMatchesForward();
+  WorkOutDemands();
+  steps_in_query_ = FormQuery();
+  of_outer_stage.chance |= reads().chance;
+  context.variables.reads() = std::move(of_outer_stage);
+  --context.pipeline_depth;
+}
+
+void Pipeline::CheckPosition(std::string_view name, bool is_first, bool is_last) const {
+  const Role role = KindOf(name).role;
+  if (place_ == Place::kFacet &&
+      (role == Role::kSource || role == Role::kSink || name == "$facet")) {
+    Fail(Location(40600), "$facet cannot use {}", name);
+  }
+  if (role == Role::kSink && place_ == Place::kLookup) {
+    Fail(Location(51047), "$lookup cannot use {}", name);
+  }
+  if (role == Role::kSink && place_ == Place::kUnion) {
+    Fail(Location(31441), "$unionWith cannot use {}", name);
+  }
+  if (role == Role::kSink && !is_last) Fail(Location(40601), "{} must come last", name);
+  if (role == Role::kSource && !is_first) Fail(Location(40602), "{} must come first", name);
+  const bool has_input = place_ == Place::kUpdate || place_ == Place::kFacet;
+  if (is_first && !has_input && collection_.empty() != (role == Role::kSource)) {
+    Fail(Code::kInvalidNamespace, "a pipeline reads either a collection or $documents");
+  }
+}
+
+void Pipeline::AddStage(std::string_view name, Value operand) {
+  current_stage_ = name;
+  KindOf(name).compile(operand, *this);
+}
+
+void Pipeline::Add(Step step) {
+  step.name = current_stage_;
+  step.reads.Add(std::exchange(context_.variables.reads(), {}));
+  steps_.push_back(std::move(step));
+}
+
+void Pipeline::MoveMatchesForward() {
+  for (auto step = steps_.begin(); step != steps_.end(); ++step) {
+    if (step->match == nullptr) continue;
+    auto place = step;
+    while (place != steps_.begin() && MayOvertake(*step, place[-1])) --place;
+    std::rotate(place, step, step + 1);
+  }
+}
+
+void Pipeline::WorkOutDemands() {
+  demands_.resize(steps_.size() + 1);
+  for (std::size_t i = steps_.size(); i-- > 0;) {
+    const Step& step = steps_[i];
+    const Demand& after = demands_[i + 1];
+    Demand& before = demands_[i];
+    before.reads = step.reads;
+    before.reads.chance |= after.reads.chance;
+    if (!step.replaces_document) before.reads.Add(after.reads);
+    if (step.limit) {
+      before.rows = std::min(*step.limit, after.rows.value_or(INT64_MAX));
+    } else if (after.rows && (step.keeps_rows || step.skip > 0)) {
+      before.rows = *after.rows + std::min(step.skip, INT64_MAX - *after.rows);
+    }
+  }
+}
+
+/// Returns how many steps the query stands for.
+std::size_t Pipeline::FormQuery() {
+  std::size_t taken = 0;
+  while (taken < steps_.size() && steps_[taken].match != nullptr) ++taken;
+  if (taken == 1) {
+    query_ = steps_.front().match;
+  } else {
+    query_ = std::make_shared<Query>(bson::Document(), context_);
+    bson::Builder written(context_.constants.NewBuffer());
+    for (const Step& step : std::span(steps_).first(taken)) {
+      query_->filter.children.push_back(step.match->filter);
+      written.Push(step.match->written_filter);
+    }
+    if (taken > 0) {
+      query_->search = FindSearch(query_->filter);
+      query_->written_filter = MakeDocument(context_.constants, {{"$and", written.FinishArray()}});
+    }
+  }
+  if (taken < steps_.size() && !steps_[taken].sort.empty()) query_->sort = steps_[taken++].sort;
+  if (taken < steps_.size() && steps_[taken].skip > 0) query_->skip = steps_[taken++].skip;
+  query_->limit = demands_[taken].rows;
+  if (taken < steps_.size() && steps_[taken].limit) ++taken;
+  query_->needed_fields = demands_[taken].FieldsWith();
+  return taken;
+}
+
+StagePtr Pipeline::Open(Value hint) const {
+  query_->hint = hint;
+  const std::shared_ptr<Collection> source = context_.catalog.Find(context_.database, collection_);
+  return Attach(PlanQuery(query_, source, context_), steps_in_query_);
+}
+
+StagePtr Pipeline::OpenOnDocuments(Condition filter) const {
+  return Attach(MakeFilter(steps_.front().open(nullptr, {}), std::move(filter)), 1);
+}
+
+StagePtr Pipeline::Attach(StagePtr rows, std::size_t first_step) const {
+  for (std::size_t i = first_step; i < steps_.size(); ++i) {
+    if (steps_[i].copies_documents && !demands_[i].reads.everything) {
+      rows = MakeTransform(std::move(rows), "PROJECTION_SIMPLE",
+                           FieldKeeper(demands_[i].FieldsWith()));
+    }
+    rows = steps_[i].open(std::move(rows), demands_[i + 1]);
   }
   return rows;
 }
 
-Transform ParseUpdateStage(Value stage, Context& context) {
-  const bson::Field field = FieldOfStage(stage);
-  const StageKind& kind = KindOf(field);
-  if (kind.transform == nullptr) Fail(Code::kInvalidOptions, "an update cannot use {}", kind.name);
-  return kind.transform(field.value, context);
+StagePtr PlanPipeline(bson::Document stages, Place place, std::string_view collection, Value hint,
+                      Context& context) {
+  return std::make_unique<PipelineOwner>(
+      std::make_unique<Pipeline>(stages, place, collection, context), hint);
+}
+
+Transform ParseUpdatePipeline(bson::Document stages, Context& context) {
+  for (const bson::Field& stage : SplitStages(stages)) {
+    if (KindOf(stage.name).role != Role::kReshapes) {
+      Fail(Code::kInvalidOptions, "an update cannot use {}", stage.name);
+    }
+  }
+  const auto pipeline = std::make_shared<const Pipeline>(stages, Place::kUpdate, "", context);
+  return [pipeline](bson::Document document) {
+    for (const Step& step : pipeline->steps()) document = step.transform(document);
+    return document;
+  };
+}
+
+std::vector<std::string_view> StageNames() {
+  return NamesOf(kStages, [](const StageKind& kind) { return kind.compile != nullptr; });
 }
 
 }  // namespace gemel::document

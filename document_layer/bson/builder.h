@@ -79,11 +79,15 @@ class Arena {
   Value MakeBinary(Binary binary);
   Value MakeRegex(Regex regex);
 
-  void Reset() { used_ = 0; }
+  /// A tally for callers that limit how much is made between resets. Returns the total so far.
+  std::size_t Charge(std::size_t bytes) { return charged_ += bytes; }
+
+  void Reset() { used_ = charged_ = 0; }
 
  private:
   std::vector<std::unique_ptr<std::string>> buffers_;
   std::size_t used_ = 0;
+  std::size_t charged_ = 0;
 };
 
 }  // namespace gemel::document::bson

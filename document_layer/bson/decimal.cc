@@ -68,6 +68,16 @@ std::optional<Decimal> Decimal::Parse(std::string_view text) {
   return std::bit_cast<Decimal>(number);
 }
 
+std::optional<Decimal> Decimal::ParseRounding(std::string_view text) {
+  if (const std::optional<Decimal> exact = Parse(text)) return exact;
+  if (text.find_first_not_of("0123456789+-.eE") != std::string_view::npos) return std::nullopt;
+  _IDEC_flags trouble = 0;
+  const Decimal number =
+      FromBid(bid128_from_string(std::string(text).data(), Mode(Rounding::kTowardZero), &trouble));
+  const bool fits = (trouble & (BID_OVERFLOW_EXCEPTION | BID_UNDERFLOW_EXCEPTION)) == 0;
+  return fits && !number.is_nan() ? std::optional(number) : std::nullopt;
+}
+
 bool Decimal::is_nan() const { return bid128_isNaN(ToBid(*this)) != 0; }
 bool Decimal::is_infinite() const { return bid128_isInf(ToBid(*this)) != 0; }
 bool Decimal::is_zero() const { return bid128_isZero(ToBid(*this)) != 0; }
@@ -104,6 +114,30 @@ Decimal Decimal::RoundToInteger(Rounding rounding) const {
 Decimal Decimal::Quantize(int exponent, Rounding rounding) const {
   const BID_UINT128 unit = Call(bid128_scalbn, ToBid(Decimal(1)), exponent, Mode(rounding));
   return FromBid(Call(bid128_quantize, ToBid(*this), unit, Mode(rounding)));
+}
+
+Decimal Decimal::Apply(Function function) const {
+  // In the order of the enumeration.
+  static constexpr std::array kFunctions = {
+      bid128_sqrt, bid128_exp,  bid128_log,   bid128_log2,  bid128_log10, bid128_sin,
+      bid128_cos,  bid128_tan,  bid128_asin,  bid128_acos,  bid128_atan,  bid128_sinh,
+      bid128_cosh, bid128_tanh, bid128_asinh, bid128_acosh, bid128_atanh};
+  return FromBid(
+      Call(kFunctions[static_cast<int>(function)], ToBid(*this), Mode(Rounding::kNearestEven)));
+}
+
+Decimal Decimal::Abs() const { return FromBid(bid128_abs(ToBid(*this))); }
+Decimal Decimal::Atan2(const Decimal& x) const { return Combine(bid128_atan2, *this, x); }
+
+Decimal Decimal::Power(const Decimal& exponent) const {
+  const auto of_exponent = [&](auto function) {
+    return FromBid(Call(function, ToBid(exponent), Mode(Rounding::kNearestEven)));
+  };
+  const Decimal power = std::is_eq(*this <=> Decimal(10))  ? of_exponent(bid128_exp10)
+                        : std::is_eq(*this <=> Decimal(2)) ? of_exponent(bid128_exp2)
+                                                           : Combine(bid128_pow, *this, exponent);
+  // MongoDB pads the result to 34 digits, by adding the zero with the least exponent.
+  return power + FromBid({});
 }
 
 Decimal Decimal::operator+(const Decimal& other) const { return Combine(bid128_add, *this, other); }

@@ -31,6 +31,8 @@ class Decimal {
   static Decimal FromDoubleTo15Digits(double number);
   /// Nothing unless `text` is a number that fits without rounding.
   static std::optional<Decimal> Parse(std::string_view text);
+  /// Drops any digits past the 34th. Nothing unless `text` is a number within the range.
+  static std::optional<Decimal> ParseRounding(std::string_view text);
 
   std::string_view bytes() const {
     return {reinterpret_cast<const char*>(words_.data()), sizeof words_};
@@ -48,6 +50,18 @@ class Decimal {
   Decimal RoundToInteger(Rounding rounding) const;
   /// The nearest number with this exponent; NaN if that takes more than 34 digits.
   Decimal Quantize(int exponent, Rounding rounding = Rounding::kNearestEven) const;
+
+  // clang-format off
+  enum class Function {
+    kSqrt, kExp, kLn, kLog2, kLog10,
+    kSin, kCos, kTan, kAsin, kAcos, kAtan, kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh,
+  };
+  // clang-format on
+  Decimal Apply(Function function) const;
+  Decimal Abs() const;
+  Decimal Power(const Decimal& exponent) const;
+  /// The angle of the point (x, this).
+  Decimal Atan2(const Decimal& x) const;
 
   Decimal operator+(const Decimal& other) const;
   Decimal operator-(const Decimal& other) const;

@@ -39,22 +39,26 @@ void TakeSortAndHint(Arguments& arguments, Query& query, Context& context) {
   query.hint = sort;
 }
 
-/// Visits what `path` leads to as distinct sees it: each element of an array, and never the array.
-template <class Visitor>
-void ForEachValue(Document document, Path path, const Visitor& visit) {
-  const Value value = document.Get(path.head());
-  if (!path.has_tail()) {
-    if (!value.is_array()) return visit(value);
-    for (const Value element : value.elements()) visit(element);
-  } else if (value.is_document() || (value.is_array() && ParsePosition(path.tail().head()))) {
-    ForEachValue(value.document(), path.tail(), visit);
-  } else if (value.is_array()) {
-    for (const Value element : value.elements()) {
-      if (element.is_document() || element.is_array()) {
-        ForEachValue(element.document(), path.tail(), visit);
-      }
-    }
+/// {aggregate: 1} is for a pipeline that reads no collection.
+std::unique_ptr<Cursor> PlanPipelineOf(Request& request, Pipeline::Place place) {
+  Arguments& arguments = request.arguments;
+  const bool has_collection = !request.command.value.is_number();
+  if (!has_collection && !Equal(request.command.value, 1)) {
+    Fail(Code::kFailedToParse, "aggregate takes the name of a collection, or 1");
   }
+  const std::shared_ptr<Collection> collection =
+      has_collection ? request.FindCollection() : nullptr;
+  std::unique_ptr<Cursor> cursor = request.NewCursor(collection.get());
+  if (!has_collection) cursor->collection_name = "$cmd.aggregate";
+  cursor->context.allow_disk_use = arguments.TakeBool("allowDiskUse", true);
+  const Value stages = arguments.Require("pipeline", Type::kArray);
+  const Value hint = arguments.Take("hint");
+  TakeCursorOptions(arguments);
+  arguments.TakeFlag("bypassDocumentValidation");
+  arguments.Finish();
+  cursor->plan = PlanPipeline(stages.document(), place, request.command.value.content(), hint,
+                              cursor->context);
+  return cursor;
 }
 
 }  // namespace
@@ -102,18 +106,7 @@ Task Find(Request& request) {
 }
 
 std::unique_ptr<Cursor> PlanAggregate(Request& request) {
-  Arguments& arguments = request.arguments;
-  if (request.command.value.is_number()) Unsupported("aggregate without a collection");
-  const std::shared_ptr<Collection> collection = request.FindCollection();
-  std::unique_ptr<Cursor> cursor = request.NewCursor(collection.get());
-  cursor->context.allow_disk_use = arguments.TakeBool("allowDiskUse", true);
-  const Value stages = arguments.Require("pipeline", Type::kArray);
-  const Value hint = arguments.Take("hint");
-  TakeCursorOptions(arguments);
-  arguments.TakeFlag("bypassDocumentValidation");
-  arguments.Finish();
-  cursor->plan = PlanPipeline(stages.document(), collection, hint, cursor->context);
-  return cursor;
+  return PlanPipelineOf(request, Pipeline::Place::kExplain);
 }
 
 Task Aggregate(Request& request) {
@@ -121,7 +114,7 @@ Task Aggregate(Request& request) {
   if (arguments.TakeBool("explain")) return ExplainPlan(request, PlanAggregate(request), false);
   if (arguments.Take("cursor").missing()) Fail(Code::kFailedToParse, "aggregate needs 'cursor'");
   const FirstBatch first = TakeCursorOptions(arguments, FirstBatch::kDefaultSize);
-  return ReplyWithCursor(request, PlanAggregate(request), first);
+  return ReplyWithCursor(request, PlanPipelineOf(request, Pipeline::Place::kCommand), first);
 }
 
 std::unique_ptr<Cursor> PlanCount(Request& request) {

@@ -62,7 +62,8 @@ bool Covers(const IndexAccess& access, const Query& query) {
 StagePtr Sorted(StagePtr rows, const Source& source) {
   const Query& query = *source.query;
   if (query.sort.empty()) return rows;
-  return MakeSort(std::move(rows), query.sort, RowsWanted(query), source.context);
+  return MakeSort(std::move(rows), query.sort, RowsWanted(query), query.needed_fields,
+                  source.context);
 }
 
 StagePtr Build(IndexAccess access, const Source& source) {

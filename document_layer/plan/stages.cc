@@ -98,10 +98,12 @@ class Transformer final : public Stage {
 
 class Sort final : public Stage {
  public:
-  Sort(StagePtr input, SortOrder order, std::optional<std::int64_t> limit, Context& context)
+  Sort(StagePtr input, SortOrder order, std::optional<std::int64_t> limit,
+       NeededFields needed_fields, Context& context)
       : Stage("SORT", std::move(input)),
         order_(std::move(order)),
         limit_(limit),
+        keep_(limit ? std::nullopt : std::move(needed_fields)),
         sorter_(limit, context.allow_disk_use),
         budget_(context.budget),
         metadata_(context.metadata) {}
@@ -113,7 +115,7 @@ class Sort final : public Stage {
       if (pull == Pull::kYield) return pull;
       input_ended_ = pull == Pull::kEnd;
       if (!input_ended_)
-        sorter_.Add(order_.KeyOf(row.document), metadata_.Pack(row.document), row.record);
+        sorter_.Add(order_.KeyOf(row.document), metadata_.Pack(keep_(row.document)), row.record);
     }
     if (budget_.spent()) return Pull::kYield;
     budget_.Spend();
@@ -132,6 +134,7 @@ class Sort final : public Stage {
 
   SortOrder order_;
   std::optional<std::int64_t> limit_;
+  FieldKeeper keep_;  // With a limit most rows are never copied, so it would only cost time.
   Sorter sorter_;
   Budget& budget_;
   Metadata& metadata_;
@@ -176,8 +179,9 @@ StagePtr MakeTransform(StagePtr input, std::string_view name, Transform transfor
 }
 
 StagePtr MakeSort(StagePtr input, SortOrder order, std::optional<std::int64_t> limit,
-                  Context& context) {
-  return std::make_unique<Sort>(std::move(input), std::move(order), limit, context);
+                  NeededFields needed_fields, Context& context) {
+  return std::make_unique<Sort>(std::move(input), std::move(order), limit, std::move(needed_fields),
+                                context);
 }
 
 }  // namespace gemel::document

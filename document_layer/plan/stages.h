@@ -33,6 +33,6 @@ StagePtr MakeTransform(StagePtr input, std::string_view name, Transform transfor
 
 /// Rows that compare equal keep their order. With a limit, only that many are ever held.
 StagePtr MakeSort(StagePtr input, SortOrder order, std::optional<std::int64_t> limit,
-                  Context& context);
+                  NeededFields needed_fields, Context& context);
 
 }  // namespace gemel::document

@@ -41,6 +41,25 @@ std::optional<std::size_t> ParsePosition(std::string_view name);
 /// Follows `path` through documents and array positions, without fanning out over arrays.
 bson::Value ValueAt(bson::Document document, Path path);
 
+/// Visits what `path` leads to as distinct and $lookup see it: each element of an array, and never
+/// the array.
+template <class Visitor>
+void ForEachValue(bson::Document document, Path path, const Visitor& visit) {
+  const bson::Value value = document.Get(path.head());
+  if (!path.has_tail()) {
+    if (!value.is_array()) return visit(value);
+    for (const bson::Value element : value.elements()) visit(element);
+  } else if (value.is_document() || (value.is_array() && ParsePosition(path.tail().head()))) {
+    ForEachValue(value.document(), path.tail(), visit);
+  } else if (value.is_array()) {
+    for (const bson::Value element : value.elements()) {
+      if (element.is_document() || element.is_array()) {
+        ForEachValue(element.document(), path.tail(), visit);
+      }
+    }
+  }
+}
+
 /// Splits a path of a projection, a sort or an expression. Fails if a name is empty or starts with
 /// a dollar, or if the path is deeper than a document can be.
 std::vector<std::string_view> SplitFieldPath(std::string_view text);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "document_layer/aggregate/limits.h"
 #include "document_layer/context.h"
 #include "document_layer/error.h"
 #include "document_layer/query/projection_tree.h"
@@ -48,7 +49,7 @@ class Projector {
         out.Add(field.name, MatchedElement(field.value));
         return;
       case Action::kCompute:
-        if (mode_ != Mode::kInclude) out.Add(field.name, node.expression->Evaluate(frame_));
+        if (mode_ != Mode::kInclude) out.Add(field.name, Compute(node));
         return;
       case Action::kFirstMatch:
         if (mode_ == Mode::kExclude) out.Add(field.name, FirstMatch(node, field.value));
@@ -62,13 +63,17 @@ class Projector {
   void LaterField(const Node& node, bson::Document document, Builder& out) {
     if (node.action == Action::kCompute) {
       if (mode_ == Mode::kInclude || document.Get(node.name).missing()) {
-        out.Add(node.name, node.expression->Evaluate(frame_));
+        out.Add(node.name, Compute(node));
       }
     } else if (node.action == Action::kFirstMatch && mode_ == Mode::kInclude) {
       out.Add(node.name, FirstMatch(node, document.Get(node.name)));
     } else if (node.computes && document.Get(node.name).missing()) {
       out.Add(node.name, Descend(node, Value()));
     }
+  }
+
+  Value Compute(const Node& node) const {
+    return Account(frame_, node.expression->Evaluate(frame_));
   }
 
   Value Descend(const Node& node, Value value) {
@@ -157,12 +162,40 @@ bson::Document Projection::Apply(bson::Document document) {
 }
 
 NeededFields Projection::needed_fields() const {
-  if (mode_ != Mode::kInclude || root_->computes || root_->has_position) return std::nullopt;
+  return root_->computes || root_->has_position ? std::nullopt : included_fields();
+}
+
+NeededFields Projection::included_fields() const {
+  if (mode_ != Mode::kInclude) return std::nullopt;
   std::vector<std::string_view> names;
   for (const Node& child : root_->children) {
-    if (child.action != Action::kDrop) names.push_back(child.name);
+    if (child.action != Action::kDrop && child.action != Action::kCompute)
+      names.push_back(child.name);
   }
   return names;
+}
+
+bool Projection::Preserves(std::string_view field) const {
+  const Node* node = root_->Find(field);
+  return node == nullptr ? mode_ != Mode::kInclude : node->action == Action::kKeep;
+}
+
+FieldKeeper::FieldKeeper(NeededFields needed) : needed_(std::move(needed)) {
+  constexpr std::size_t kMaxFieldsWorthPicking = 32;
+  if (needed_ && needed_->size() > kMaxFieldsWorthPicking) needed_.reset();
+}
+
+bson::Document FieldKeeper::operator()(bson::Document document) {
+  if (!needed_) return document;
+  kept_.clear();
+  Builder kept(kept_);
+  std::size_t left = needed_->size();
+  for (auto field = document.begin(); left > 0 && field != document.end(); ++field) {
+    if (std::ranges::find(*needed_, (*field).name) == needed_->end()) continue;
+    kept.Add(*field);
+    --left;
+  }
+  return kept.Finish();
 }
 
 }  // namespace gemel::document

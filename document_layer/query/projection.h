@@ -7,6 +7,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,6 +20,19 @@ struct Context;
 
 /// The top-level fields that something reads. Nothing means that it may read any.
 using NeededFields = std::optional<std::vector<std::string_view>>;
+
+/// Drops the top-level fields that are not needed, so that there is less to copy.
+class FieldKeeper {
+ public:
+  explicit FieldKeeper(NeededFields needed);
+
+  /// The result lasts until the next call, and may have more fields than it needs.
+  bson::Document operator()(bson::Document document);
+
+ private:
+  NeededFields needed_;
+  std::string kept_;
+};
 
 class Projection {
  public:
@@ -37,6 +51,10 @@ class Projection {
   bson::Document Apply(bson::Document document);
 
   NeededFields needed_fields() const;
+  /// The same, leaving out whatever its expressions read.
+  NeededFields included_fields() const;
+  /// Whether a top-level field comes out just as it went in.
+  bool Preserves(std::string_view field) const;
   bson::Document specification() const { return specification_; }
 
   struct Node;

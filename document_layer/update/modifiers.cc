@@ -7,6 +7,7 @@
 #include "document_layer/bson/text.h"
 #include "document_layer/context.h"
 #include "document_layer/error.h"
+#include "document_layer/query/element_order.h"
 #include "document_layer/query/filter.h"
 #include "document_layer/store/writer.h"
 
@@ -112,44 +113,6 @@ Value ArrayOf(std::span<const Value> list, Arena& arena) {
   return array.FinishArray();
 }
 
-/// $push's $sort: a direction for whole elements, or directions for paths within them.
-class ElementOrder {
- public:
-  ElementOrder(Value pattern, const bson::Collator* collator)
-      : pattern_(pattern), collator_(collator) {
-    const auto is_direction = [](Value value) { return Equal(value, 1) || Equal(value, -1); };
-    bool valid = pattern.is_document() ? !pattern.document().empty() : is_direction(pattern);
-    for (const bson::Field& field : pattern.is_document() ? pattern.document() : bson::Document()) {
-      valid = valid && is_direction(field.value) &&
-              std::ranges::none_of(Path(field.name).Split(), &std::string_view::empty);
-    }
-    if (!valid) Fail(Code::kBadValue, "$push cannot sort by {}", ToText(pattern));
-  }
-
-  bool operator()(Value left, Value right) const {
-    if (!pattern_.is_document()) return Order(left, right, pattern_) < 0;
-    for (const bson::Field& field : pattern_.document()) {
-      const auto order = Order(Part(left, field.name), Part(right, field.name), field.value);
-      if (order != 0) return order < 0;
-    }
-    return false;
-  }
-
- private:
-  static Value Part(Value element, std::string_view path) {
-    const Value part = element.is_document() ? ValueAt(element.document(), Path(path)) : Value();
-    return part.missing() ? Value::Null() : part;
-  }
-
-  std::weak_ordering Order(Value left, Value right, Value direction) const {
-    return direction.ToDouble() > 0 ? Compare(left, right, collator_)
-                                    : Compare(right, left, collator_);
-  }
-
-  Value pattern_;
-  const bson::Collator* collator_;
-};
-
 struct PushOptions {
   std::vector<Value> values;
   std::optional<std::int64_t> position;
@@ -164,6 +127,8 @@ PushOptions ParsePushOptions(Value operand, const bson::Collator* collator) {
     if (name == "$each") {
       options.values = ListOf(value, "$each");
     } else if (name == "$sort") {
+      if (!ElementOrder::IsValid(value))
+        Fail(Code::kBadValue, "$push cannot sort by {}", ToText(value));
       options.order.emplace(value, collator);
     } else if ((name == "$position" || name == "$slice") && value.ExactInteger()) {
       (name == "$slice" ? options.slice : options.position) = value.ExactInteger();

@@ -28,18 +28,15 @@ class Replacement final : public Update {
 
 class PipelineUpdate final : public Update {
  public:
-  PipelineUpdate(Value stages, Context& context) {
-    for (const Value stage : stages.elements()) stages_.push_back(ParseUpdateStage(stage, context));
-  }
+  PipelineUpdate(Value stages, Context& context)
+      : stages_(ParseUpdatePipeline(stages.document(), context)) {}
 
  private:
   Document Rewrite(Document before, const Condition* /*filter*/, bson::Arena& arena) override {
-    Document after = before;
-    for (const Transform& stage : stages_) after = stage(after);
-    return InheritId(before, after, arena);
+    return InheritId(before, stages_(before), arena);
   }
 
-  std::vector<Transform> stages_;
+  Transform stages_;
 };
 
 }  // namespace

@@ -1,35 +1,12 @@
-#include "document_layer/aggregate/unwind.h"
-
-#include "document_layer/context.h"
-#include "document_layer/error.h"
-#include "document_layer/query/path.h"
+// $unwind: a copy of each document for each element of one of its arrays.
+#include "document_layer/aggregate/editing.h"
+#include "document_layer/aggregate/stages/stages.h"
 
 namespace gemel::document {
 namespace {
 
 using bson::Document;
 using bson::Value;
-
-/// Looks only through documents: an array on the way ends the path.
-Value NestedField(Document document, Path path) {
-  const Value value = document.Get(path.head());
-  if (!path.has_tail()) return value;
-  return value.is_document() ? NestedField(value.document(), path.tail()) : Value();
-}
-
-/// A copy with `value` at `path`, in place of whatever is in the way. A missing value removes.
-Document WithField(Document document, Path path, Value value, bson::Arena& arena) {
-  if (path.has_tail()) {
-    const Value inner = document.Get(path.head());
-    value =
-        WithField(inner.is_document() ? inner.document() : Document(), path.tail(), value, arena);
-  }
-  bson::Builder copy(arena.NewBuffer());
-  for (const bson::Field& field : document) {
-    field.name == path.head() ? copy.Add(field.name, std::exchange(value, {})) : copy.Add(field);
-  }
-  return copy.Add(path.head(), value).Finish();
-}
 
 struct Options {
   Path path;
@@ -68,8 +45,8 @@ Options ParseOptions(Value operand) {
 
 class Unwind final : public Stage {
  public:
-  Unwind(StagePtr input, const Options& options, Budget& budget)
-      : Stage("$unwind", std::move(input)), options_(options), budget_(budget) {}
+  Unwind(StagePtr input, const Options& options, Context& context)
+      : Stage("$unwind", std::move(input)), options_(options), budget_(context.budget) {}
 
  private:
   Pull Produce(Row& row) override {
@@ -82,25 +59,26 @@ class Unwind final : public Stage {
         element_ = NestedField(Document(held_), options_.path).elements().begin();
         position_ = 0;
       } else if (options_.keeps_empty || (!value.is_array() && !value.is_nullish())) {
-        if (value.is_array()) row.document = WithField(row.document, options_.path, {}, arena_);
+        if (value.is_array())
+          row.document = WithNestedField(row.document, options_.path, {}, arena_);
         return Emit(row, row.document, Value::Null());
       }
     }
     if (budget_.spent()) return Pull::kYield;
     budget_.Spend();
-    const Document unwound = WithField(Document(held_), options_.path, *element_, arena_);
+    const Document unwound = WithNestedField(Document(held_), options_.path, *element_, arena_);
     ++element_;
     return Emit(row, unwound, position_++);
   }
 
   Pull Emit(Row& row, Document document, Value position) {
     row.document = options_.position_path
-                       ? WithField(document, *options_.position_path, position, arena_)
+                       ? WithNestedField(document, *options_.position_path, position, arena_)
                        : document;
     return Pull::kRow;
   }
 
-  Options options_;
+  const Options& options_;
   Budget& budget_;
   std::string held_;
   bson::Iterator<Value> element_ = bson::Elements(Document()).begin();
@@ -110,8 +88,15 @@ class Unwind final : public Stage {
 
 }  // namespace
 
-StagePtr MakeUnwind(StagePtr input, Value operand, Context& context) {
-  return std::make_unique<Unwind>(std::move(input), ParseOptions(operand), context.budget);
+void CompileUnwind(Value operand, Pipeline& pipeline) {
+  const Options options = ParseOptions(operand);
+  Reads changed{.fields = {options.path.head()}};
+  if (options.position_path) changed.AddPath(options.position_path->text());
+  pipeline.Add(
+      {.open = Opener<Unwind>(options, pipeline.context()),
+       .reads = changed,
+       .copies_documents = true,
+       .preserves = [changed](std::string_view field) { return !changed.fields.contains(field); }});
 }
 
 }  // namespace gemel::document

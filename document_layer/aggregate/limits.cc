@@ -1,0 +1,60 @@
+#include "document_layer/aggregate/limits.h"
+
+#include "document_layer/bson/validate.h"
+#include "document_layer/context.h"
+#include "document_layer/error.h"
+
+namespace gemel::document {
+namespace {
+
+/// Copying this many bytes takes about as long as any other step.
+constexpr std::size_t kBytesPerStep = 256;
+
+/// Every stage can wrap a document in more levels, and comparing documents recurses.
+constexpr int kMaxIntermediateDepth = 2000;
+/// A level takes a type, the end of a name, a size and an end.
+constexpr std::size_t kMinBytesPerLevel = 7;
+
+}  // namespace
+
+void SpendSteps(Context& context, std::int64_t steps) {
+  context.budget.Spend(steps);
+  if (context.budget.left() < -kMaxEvaluationSteps) {
+    Fail(Code::kMaxTimeMSExpired, "an expression takes more than {} steps for one document",
+         kMaxEvaluationSteps);
+  }
+}
+
+bson::Value Account(const Frame& frame, bson::Value made) {
+  const std::size_t size = made.content().size();
+  if (frame.arena.Charge(size) > kMaxEvaluationBytes) {
+    Fail(Code::kExceededMemoryLimit, "expressions make more than {} bytes for one document",
+         kMaxEvaluationBytes);
+  }
+  if (size >= kBytesPerStep) SpendSteps(frame.context, size / kBytesPerStep);
+  return made;
+}
+
+void CheckMemory(std::size_t size_bytes, std::string_view what) {
+  if (size_bytes > kMemoryBudget) {
+    Fail(Code::kExceededMemoryLimit, "{} needs more than {} bytes", what, kMemoryBudget);
+  }
+}
+
+void CheckStringSize(std::size_t size_bytes) {
+  if (size_bytes >= bson::kMaxDocumentSize) {
+    Fail(Location(16493), "a string must be shorter than {} bytes", bson::kMaxDocumentSize);
+  }
+}
+
+bson::Document CheckIntermediate(bson::Document document) {
+  const std::size_t size = document.bytes().size();
+  if (size < kMaxIntermediateDepth * kMinBytesPerLevel) return document;
+  CheckMemory(size, "a document");
+  if (NestsDeeperThan(document, kMaxIntermediateDepth)) {
+    Fail(Code::kOverflow, "a document has more than {} levels", kMaxIntermediateDepth);
+  }
+  return document;
+}
+
+}  // namespace gemel::document

@@ -1,0 +1,91 @@
+#include "document_layer/aggregate/stages/granularity.h"
+
+#include <cmath>
+#include <span>
+
+#include "document_layer/aggregate/numbers.h"
+#include "document_layer/bson/compare.h"
+#include "document_layer/error.h"
+#include "document_layer/table.h"
+
+namespace gemel::document {
+namespace {
+
+using bson::Value;
+
+constexpr int kR80[] = {100, 103, 106, 109, 112, 115, 118, 122, 125, 128, 132, 136, 140, 145,
+                        150, 155, 160, 165, 170, 175, 180, 185, 190, 195, 200, 206, 212, 218,
+                        224, 230, 236, 243, 250, 258, 265, 272, 280, 290, 300, 307, 315, 325,
+                        335, 345, 355, 365, 375, 387, 400, 412, 425, 437, 450, 462, 475, 487,
+                        500, 515, 530, 545, 560, 580, 600, 615, 630, 650, 670, 690, 710, 730,
+                        750, 775, 800, 825, 850, 875, 900, 925, 950, 975};
+constexpr int kR5[] = {10, 16, 25, 40, 63};
+constexpr int kE24[] = {10, 11, 12, 13, 15, 16, 18, 20, 22, 24, 27, 30,
+                        33, 36, 39, 43, 47, 51, 56, 62, 68, 75, 82, 91};
+constexpr int kOneTwoFive[] = {10, 20, 50};
+
+struct Series {
+  std::string_view name;
+  std::size_t steps;
+  /// A series that has this one's members evenly spread among its own. Empty if a formula gives
+  /// them.
+  std::span<const int> finest;
+};
+
+constexpr Series kSeries[] = {
+    {"R5", 5, kR5},    {"R10", 10, kR80}, {"R20", 20, kR80}, {"R40", 40, kR80},
+    {"R80", 80, kR80}, {"E6", 6, kE24},   {"E12", 12, kE24}, {"E24", 24, kE24},
+    {"E48", 48},       {"E96", 96},       {"E192", 192},     {"1-2-5", 3, kOneTwoFive},
+    {"POWERSOF2", 0},
+};
+
+double MemberOf(const Series& series, std::size_t step) {
+  if (!series.finest.empty()) return series.finest[step * series.finest.size() / series.steps];
+  const double member = std::round(100 * std::pow(10, static_cast<double>(step) / series.steps));
+  return member == 919 ? 920 : member;  // The standard's one departure from its formula.
+}
+
+Value PowerOfTwo(Value number, bool upwards, bson::Arena& arena) {
+  const double logarithm = std::log2(number.ToDouble());
+  const double exponent = upwards ? std::floor(logarithm) + 1 : std::ceil(logarithm) - 1;
+  if (IsDecimal(number)) {
+    return arena.Keep(bson::Decimal(2).Power(bson::Decimal(static_cast<std::int64_t>(exponent))));
+  }
+  const Value power = std::exp2(exponent);
+  return number.is_integer() && power.ExactInteger() ? Value::Integer(power.ToInt64()) : power;
+}
+
+}  // namespace
+
+Granularity::Granularity(std::string_view name) {
+  const Series* series = FindRow(kSeries, name);
+  if (series == nullptr) Fail(Location(40257), "there is no granularity '{}'", name);
+  for (std::size_t step = 0; step < series->steps; ++step)
+    decade_.push_back(MemberOf(*series, step));
+}
+
+Value Granularity::Next(Value number, bool upwards, bson::Arena& arena) const {
+  if (!number.IsTrue()) return number;
+  if (decade_.empty()) return PowerOfTwo(number, upwards, arena);
+  Value scale = IsDecimal(number) ? arena.Keep(bson::Decimal(1)) : Value(1.0);
+  const auto scaled = [&](double member) { return MultiplyNumbers(member, scale, arena); };
+  const auto is_beyond = [&](Value member) {
+    return upwards ? Compare(member, number) > 0 : Compare(member, number) < 0;
+  };
+  const auto move_decade = [&](bool up) {
+    scale = up ? MultiplyNumbers(scale, 10, arena) : DivideNumbers(scale, 10, arena);
+  };
+  // Find the nearest decade that reaches beyond the number, and then its nearest such member.
+  const double farthest = upwards ? decade_.back() : decade_.front();
+  while (!is_beyond(scaled(farthest))) move_decade(upwards);
+  Value nearest;
+  for (; is_beyond(scaled(farthest)); move_decade(!upwards)) {
+    for (std::size_t i = 0; i < decade_.size(); ++i) {
+      const Value member = scaled(decade_[upwards ? decade_.size() - 1 - i : i]);
+      if (is_beyond(member)) nearest = member;
+    }
+  }
+  return nearest;
+}
+
+}  // namespace gemel::document
