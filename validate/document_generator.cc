@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "document_layer/aggregate/accumulators/accumulator.h"
+#include "document_layer/aggregate/pipeline.h"
+#include "document_layer/aggregate/windows/functions.h"
 #include "document_layer/query/filter.h"
 #include "document_layer/update/modifiers.h"
 #include "validate/document_grammar.h"
+#include "validate/pipeline_grammar.h"
 
 namespace gemel::validate {
 namespace {
@@ -15,10 +19,16 @@ class DocumentGenerator final : public Generator {
     for (const std::string_view name : document::QueryOperatorNames()) counts_.emplace(name, 0);
     for (const document::Modifier& modifier : document::Modifiers())
       counts_.emplace(modifier.name, 0);
+    for (const auto& names : {document::StageNames(), document::ExpressionOperatorNames(),
+                              document::AccumulatorNames(), document::WindowFunctionNames()}) {
+      for (const std::string_view name : names) counts_.emplace(name, 0);
+    }
+    grammar_.merge(PipelineGrammar());
   }
 
   std::vector<std::string> NextCase(Random& random) override {
-    std::vector<std::string> requests = QueriesAndUpdates(random);
+    std::vector<std::string> requests =
+        random.OneIn(2) ? Pipelines(random) : QueriesAndUpdates(random);
     for (const std::string& request : requests) Count(request);
     return requests;
   }
@@ -54,6 +64,22 @@ class DocumentGenerator final : public Generator {
       add("<request>");
     }
     add(R"(find: "c", sort: {_id: 1})");
+    return requests;
+  }
+
+  std::vector<std::string> Pipelines(Random& random) const {
+    constexpr int kDocuments = 24;
+    constexpr int kRequests = 250;
+    std::vector<std::string> requests;
+    for (const std::string_view collection : {"c", "other"}) {
+      for (int id = 0; id < kDocuments; ++id) {
+        const std::string insert =
+            fmt::format(R"(insert: "{}", documents: [{{_id: {}, <row>}}])", collection, id);
+        requests.push_back(Expand(grammar_, insert, random));
+      }
+    }
+    for (int i = 0; i < kRequests; ++i)
+      requests.push_back(Expand(grammar_, "<aggregation>", random));
     return requests;
   }
 

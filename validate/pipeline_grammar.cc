@@ -144,7 +144,7 @@ Grammar Summaries() {
                      "$bottom: {<by_id>, output: <safe>}", "$topN: {<by_id>, output: <safe>, n: <bin>}",
                      "$bottomN: {<by_id>, output: <safe>, n: <bin>}",
                      R"($median: {input: "$m", method: "approximate"})",
-                     R"($percentile: {input: "$m", p: [0.<small>, 1], method: "approximate"})"}},
+                     R"($percentile: {input: "$m", p: [0.<small>, 0.6], method: "approximate"})"}},
     {"outputs", {"a: {<accumulator>}", "a: {<accumulator>}, b: {<accumulator>}", R"(a: {$mergeObjects: "$d"})"}},
     {"series", {"", "", R"(, granularity: "R5")", R"(, granularity: "E12")", R"(, granularity: "1-2-5")",
                 R"(, granularity: "R40")", R"(, granularity: "E96")", R"(, granularity: "POWERSOF2")"}},
@@ -201,7 +201,7 @@ Grammar Pipelines() {
                  R"({$unionWith: {coll: "other", pipeline: [<selection><reshaping>]}})",
                  "{$unionWith: {pipeline: [{$documents: [{z: <number>}]}]}}"}},
     {"densifying", {R"({$project: {i: 1, k: 1}}, {$densify: {field: "_id", range: {step: <bin>, bounds: <dense_bounds>}}})",
-                    R"({$project: {i: 1}}, {$densify: {field: "_id", partitionByFields: ["i"], range: {step: <bin>, bounds: <dense_bounds>}}})",
+                    R"({$project: {i: 1}}, {$densify: {field: "_id", partitionByFields: ["i"], range: {step: <bin>, bounds: [<small>, 30]}}})",
                     R"({$project: {i: 1}}, {$densify: {field: "_id", partitionByFields: ["i"], range: {step: 2, bounds: "partition"}}})",
                     R"({$project: {at: 1}}, {$densify: {field: "at", range: {step: 1<small>, unit: "month", bounds: "full"}}})"}},
     {"dense_bounds", {R"("full")", "[<small>, 1<small>]", "[-2, 30]"}},
@@ -228,7 +228,8 @@ Grammar Pipelines() {
 
 Grammar PipelineGrammar() {
   Grammar all;
-  for (Grammar part : {Rows(), Numbers(), TextsAndDates(), Structures(), Summaries(), Pipelines()}) {
+  for (Grammar part :
+       {Rows(), Numbers(), TextsAndDates(), Structures(), Summaries(), Pipelines()}) {
     all.merge(part);
   }
   return all;

@@ -22,6 +22,9 @@ constexpr OperatorTable (*kOperatorTables[])() = {
     StringOperators,     RegexOperators, DateOperators,    ConversionOperators,
 };
 
+/// One runs JavaScript, and the other gives the hash of MongoDB's own hashed indexes.
+constexpr std::string_view kRefusedOperators[] = {"$function", "$toHashedIndexKey"};
+
 class Constant final : public Expression {
  public:
   explicit Constant(Value value) : value_(value) {}
@@ -161,15 +164,20 @@ ExpressionPtr ParseDocument(bson::Document written, Context& context) {
   return MakeComposite(std::move(names), std::move(parts), /*is_array=*/false, context);
 }
 
+const Operator* FindOperator(std::string_view name) {
+  for (const auto table : kOperatorTables) {
+    if (const Operator* row = FindRow(table(), name)) return row;
+  }
+  return nullptr;
+}
+
 ExpressionPtr ParseOperator(bson::Document written, Context& context) {
   const auto [name, operand, bytes] = written.First();
   if (written.CountFields() > 1) {
     Fail(Location(15983), "the operator {} must be alone in its document", name);
   }
-  for (const auto table : kOperatorTables) {
-    if (const Operator* row = FindRow(table(), name)) return row->Parse(operand, context);
-  }
-  if (name == "$function") Unsupported("$function, which runs JavaScript");
+  if (const Operator* row = FindOperator(name)) return row->Parse(operand, context);
+  if (IsExpressionOperator(name)) Unsupported(fmt::format("the expression operator {}", name));
   Fail(Code::kInvalidPipelineOperator, "there is no expression operator {}", name);
 }
 
@@ -220,6 +228,10 @@ void DefineVariables(bson::Document definitions, Context& context) {
     }
     context.variables.DeclareConstant(name, EvaluateOnce(*expression, context));
   }
+}
+
+bool IsExpressionOperator(std::string_view name) {
+  return FindOperator(name) != nullptr || std::ranges::count(kRefusedOperators, name) > 0;
 }
 
 std::vector<std::string_view> ExpressionOperatorNames() {

@@ -61,6 +61,9 @@ void DefineVariables(bson::Document definitions, Context& context);
 /// Fails unless `name` could be one part of a field path.
 void CheckFieldName(std::string_view name);
 
+/// Whether MongoDB has an operator of this name, even if Gemel refuses it.
+bool IsExpressionOperator(std::string_view name);
+
 /// The operators that are supported.
 std::vector<std::string_view> ExpressionOperatorNames();
 

@@ -52,8 +52,19 @@ void Sum::DoubleDouble::Add(double number) {
   rounded = total;
 }
 
+void Sum::DoubleDouble::AddInteger(__int128_t integer) {
+  const auto leading = static_cast<double>(integer);
+  Add(leading);
+  const __int128_t rest = integer - static_cast<__int128_t>(leading);
+  if (rest != 0) Add(static_cast<double>(rest));
+}
+
 void Sum::Change(Value value, int sign) {
   if (!value.is_number()) return;
+  if (value.type() == Type::kDouble && double_count_ == 0) {
+    doubles_ = {};
+    doubles_.AddInteger(integers_);
+  }
   count_ += sign;
   if (value.type() == Type::kInt64) long_count_ += sign;
   if (value.type() == Type::kDouble) double_count_ += sign;
@@ -61,6 +72,7 @@ void Sum::Change(Value value, int sign) {
 
   if (value.is_integer()) {
     integers_ += __int128_t{value.integer()} * sign;
+    if (double_count_ > 0) doubles_.AddInteger(__int128_t{value.integer()} * sign);
   } else if (!IsFinite(value)) {
     if (value.IsNan() || value.ToDouble() > 0) infinity_count_ += sign;
     if (value.IsNan() || value.ToDouble() < 0) negative_infinity_count_ += sign;
@@ -69,7 +81,6 @@ void Sum::Change(Value value, int sign) {
     if (decimal_count_ == 0) decimals_.reset();
   } else {
     doubles_.Add(value.real() * sign);
-    if (double_count_ == 0) doubles_ = {};
   }
 }
 
@@ -83,11 +94,9 @@ std::optional<double> Sum::NonFiniteTotal() const {
 
 Sum::DoubleDouble Sum::BinaryTotal() const {
   if (const std::optional<double> total = NonFiniteTotal()) return {*total};
-  DoubleDouble total = doubles_;
-  if (integers_ == 0) return total;
-  const auto leading = static_cast<double>(integers_);
-  total.Add(leading);
-  total.Add(static_cast<double>(integers_ - static_cast<__int128_t>(leading)));
+  if (double_count_ > 0) return doubles_;
+  DoubleDouble total;
+  total.AddInteger(integers_);
   return total;
 }
 

@@ -30,7 +30,7 @@ class Sum {
  public:
   /// Anything but a number is ignored.
   void Add(bson::Value value) {
-    if (value.type() == bson::Type::kInt32) {
+    if (value.type() == bson::Type::kInt32 && double_count_ == 0) {
       integers_ += value.integer();
       ++count_;
     } else {
@@ -51,6 +51,7 @@ class Sum {
     double rounded = 0;
     double error = 0;
     void Add(double number);
+    void AddInteger(__int128_t integer);
   };
 
   void Change(bson::Value value, int sign);
@@ -59,7 +60,7 @@ class Sum {
   std::optional<double> NonFiniteTotal() const;
 
   __int128_t integers_ = 0;
-  DoubleDouble doubles_;
+  DoubleDouble doubles_;  // While there are any doubles, it has the integers too.
   std::optional<bson::Decimal> decimals_;
 
   std::int64_t count_ = 0;

@@ -203,9 +203,9 @@ void Pipeline::WorkOutDemands() {
     const Step& step = steps_[i];
     const Demand& after = demands_[i + 1];
     Demand& before = demands_[i];
-    before.reads = step.reads;
-    before.reads.chance |= after.reads.chance;
-    if (!step.replaces_document) before.reads.Add(after.reads);
+    before.reads = step.replaces_document ? Reads{.chance = after.reads.chance} : after.reads;
+    for (const std::string_view field : step.overwrites) before.reads.fields.erase(field);
+    before.reads.Add(step.reads);
     if (step.limit) {
       before.rows = std::min(*step.limit, after.rows.value_or(INT64_MAX));
     } else if (after.rows && (step.keeps_rows || step.skip > 0)) {

@@ -42,6 +42,8 @@ struct Step {
   Reads reads;
   /// Its output holds nothing of its input but what it reads.
   bool replaces_document = false;
+  /// The top-level fields that it sets without reading.
+  std::vector<std::string_view> overwrites;
   /// It gives one row for each, in their order.
   bool keeps_rows = false;
   /// It copies documents, so dropping the fields that nobody wants first is worth the trouble.

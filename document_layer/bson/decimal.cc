@@ -127,6 +127,9 @@ Decimal Decimal::Apply(Function function) const {
 }
 
 Decimal Decimal::Abs() const { return FromBid(bid128_abs(ToBid(*this))); }
+// No bits at all are the zero with the least exponent.
+Decimal Decimal::Padded() const { return *this + FromBid({}); }
+
 Decimal Decimal::Atan2(const Decimal& x) const { return Combine(bid128_atan2, *this, x); }
 
 Decimal Decimal::Power(const Decimal& exponent) const {
@@ -136,8 +139,7 @@ Decimal Decimal::Power(const Decimal& exponent) const {
   const Decimal power = std::is_eq(*this <=> Decimal(10))  ? of_exponent(bid128_exp10)
                         : std::is_eq(*this <=> Decimal(2)) ? of_exponent(bid128_exp2)
                                                            : Combine(bid128_pow, *this, exponent);
-  // MongoDB pads the result to 34 digits, by adding the zero with the least exponent.
-  return power + FromBid({});
+  return power.Padded();
 }
 
 Decimal Decimal::operator+(const Decimal& other) const { return Combine(bid128_add, *this, other); }

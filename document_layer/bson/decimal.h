@@ -59,6 +59,8 @@ class Decimal {
   // clang-format on
   Decimal Apply(Function function) const;
   Decimal Abs() const;
+  /// The same number with all 34 digits.
+  Decimal Padded() const;
   Decimal Power(const Decimal& exponent) const;
   /// The angle of the point (x, this).
   Decimal Atan2(const Decimal& x) const;

@@ -72,8 +72,20 @@ class ProjectionParser {
       if (first.name == "$meta" && !adds_fields()) return ParseMetadata(names, value);
       if (filter_ != nullptr && first.name == "$elemMatch") return ParseFirstMatch(names, value);
       if (filter_ != nullptr && first.name == "$slice" && ParseSlice(names, first.value)) return;
+      CheckOperator(value.document());
     }
     ParseComputed(names, value);
+  }
+
+  /// A projection has codes of its own for these mistakes in an expression.
+  void CheckOperator(bson::Document written) const {
+    const std::string_view name = written.First().name;
+    if (!adds_fields() && !IsExpressionOperator(name)) {
+      Fail(Location(31325), "there is no expression operator {}", name);
+    }
+    if (written.CountFields() > 1) {
+      Fail(Location(adds_fields() ? 40181 : 16410), "the operator {} must be alone", name);
+    }
   }
 
   void ParseComputed(const Names& names, Value value) {

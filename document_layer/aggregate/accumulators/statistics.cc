@@ -83,7 +83,7 @@ class SlidingDeviation final : public Accumulator {
     const double squares = squares_.Total(arena).ToDouble();
     if (squares >= 0 && count_ > 1) return std::sqrt(squares / freedom);
     squares_ = {};
-    return 0.0;
+    return 0;
   }
 
  private:

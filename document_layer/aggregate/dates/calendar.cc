@@ -106,13 +106,14 @@ std::int64_t TimeZone::OffsetAt(Milliseconds instant) const {
   return standard + daylight;
 }
 
-Milliseconds TimeZone::ToInstant(Milliseconds wall) const {
+Milliseconds TimeZone::ToInstant(Milliseconds wall, std::optional<std::int64_t> preferred) const {
   if (rules_ == nullptr) return wall - offset_;
+  if (preferred && OffsetAt(wall - *preferred) == *preferred) return wall - *preferred;
   std::int32_t standard = 0;
   std::int32_t daylight = 0;
   UErrorCode status = U_ZERO_ERROR;
   rules_->zone->getOffsetFromLocal(static_cast<UDate>(wall), UCAL_TZ_LOCAL_FORMER,
-                                   UCAL_TZ_LOCAL_FORMER, standard, daylight, status);
+                                   UCAL_TZ_LOCAL_LATTER, standard, daylight, status);
   return wall - standard - daylight;
 }
 
@@ -180,12 +181,13 @@ std::optional<int> WeekdayNamed(std::string_view name) {
 Milliseconds AddUnits(Milliseconds instant, const TimeUnit& unit, Milliseconds amount,
                       const TimeZone& zone) {
   if (unit.is_shorter_than_day() || amount == 0) return instant + amount * unit.milliseconds;
-  const Milliseconds wall = zone.ToWall(instant);
-  if (unit.months == 0) return zone.ToInstant(wall + amount * unit.milliseconds);
+  const std::int64_t offset = zone.OffsetAt(instant);
+  const Milliseconds wall = instant + offset;
+  if (unit.months == 0) return zone.ToInstant(wall + amount * unit.milliseconds, offset);
   DateParts date = DateParts::Of(wall);
   date.month += amount * unit.months;
   date.day = std::min(date.day, date.DaysInMonth());
-  return zone.ToInstant(date.ToWall());
+  return zone.ToInstant(date.ToWall(), offset);
 }
 
 Milliseconds CountUnits(Milliseconds from, Milliseconds to, const TimeUnit& unit,

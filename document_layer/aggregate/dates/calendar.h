@@ -36,8 +36,9 @@ class TimeZone {
 
   std::int64_t OffsetAt(Milliseconds instant) const;
   Milliseconds ToWall(Milliseconds instant) const { return instant + OffsetAt(instant); }
-  /// A wall time that was skipped or repeated is read with the offset from before the change.
-  Milliseconds ToInstant(Milliseconds wall) const;
+  /// A wall time that was skipped is read with the offset from before the change. One that was
+  /// repeated is the later of the two, unless the earlier has the offset `preferred`.
+  Milliseconds ToInstant(Milliseconds wall, std::optional<std::int64_t> preferred = {}) const;
 
   bool is_utc() const { return rules_ == nullptr && offset_ == 0; }
 

@@ -58,13 +58,15 @@ Value Subtract(const Call& call) {
   const Value right = call[1];
   if (left.is_number() && right.is_number()) return SubtractNumbers(left, right, call.arena());
   if (left.is_nullish() || right.is_nullish()) return Value::Null();
-  if (IsDate(left) && IsDate(right)) return MoveDate(left.date(), right.date(), -1).date();
+  if (IsDate(left) && IsDate(right))
+    return static_cast<std::int64_t>(Milliseconds{left.date()} - right.date());
   if (IsDate(left) && right.is_number()) return MoveDate(left.date(), right, -1);
   call.Refuse(Code::kTypeMismatch, "numbers or dates", left.is_number() ? right : left);
 }
 
 Value Multiply(const Call& call) {
   Value product = 1;
+  double rough_product = 1;  // Takes over if the product becomes a double.
   bool all_ints = true;
   for (std::size_t i = 0; i < call.size(); ++i) {
     const Value factor = call[i];
@@ -72,6 +74,8 @@ Value Multiply(const Call& call) {
     if (!factor.is_number()) call.Refuse(Code::kTypeMismatch, "numbers", factor);
     all_ints &= factor.type() == Type::kInt32;
     product = MultiplyNumbers(product, factor, call.arena());
+    rough_product *= factor.ToDouble();
+    if (product.type() == Type::kDouble) product = rough_product;
   }
   return Narrow(product, all_ints);
 }
@@ -131,8 +135,8 @@ Value ToPlaces(const Call& call) {
   call.AsNumber(number, 51081);
   const Value written_places = call.size() > 1 ? call[1] : 0;
   if (written_places.is_nullish()) return Value::Null();
-  call.Require(TruncateToInt64(call.AsNumber(written_places, 16004)).has_value(), 31109,
-               "places that a long can hold", written_places);
+  call.Require(IsDecimal(call.AsNumber(written_places, 16004)) || TruncateToInt64(written_places),
+               31109, "places that a long can hold", written_places);
   const int places = call.AsInt32(written_places, 51082);
   call.Require(places >= kMinPlaces && places <= kMaxPlaces, 51083, "from -20 to 100 places",
                places);
@@ -140,7 +144,8 @@ Value ToPlaces(const Call& call) {
   if (!IsFinite(number) || (number.is_integer() && places >= 0)) return number;
   const bool is_double = number.type() == Type::kDouble;
   const Decimal exact = is_double ? Decimal::FromDouble(number.real()) : number.ToDecimal();
-  const Decimal rounded = exact.Quantize(-places, kRounding);
+  Decimal rounded = exact.Quantize(-places, kRounding);
+  if (rounded.is_nan()) rounded = exact.Padded();  // It has no digits that far down.
   if (is_double) return rounded.ToDouble();
   if (IsDecimal(number)) return call.arena().Keep(rounded);
   const std::optional<std::int64_t> integer = rounded.ExactInteger();

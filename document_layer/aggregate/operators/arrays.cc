@@ -55,7 +55,7 @@ Value IndexOfArray(const Call& call) {
   if (array.is_nullish()) return Value::Null();
   call.AsArray(array, 40090);
   const Value wanted = call[1];
-  const auto [start, end] = SearchRangeOf(call, 9711600, 9711601);
+  const auto [start, end] = SearchRangeOf(call);
   std::size_t position = 0;
   for (const Value element : array.elements()) {
     if (position >= end) break;

@@ -71,10 +71,12 @@ template <auto kMember>
 Value PartOfDate(const Call& call) {
   const Value date = call[0];
   if (date.is_nullish()) return Value::Null();
-  const TimeZone* zone = ZoneOf(call);
-  if (zone == nullptr) return Value::Null();
-  const DateParts parts = DateParts::Of(zone->ToWall(AsInstant(date, 16006, call)));
-  return Value::Integer(std::invoke(kMember, parts));
+  const std::int64_t instant = AsInstant(date, 16006, call);
+  const Value zone = call.Or("timezone", "UTC");
+  if (zone.is_nullish()) return Value::Null();
+  const Milliseconds wall = AsZone(call.AsString(zone, 40533), call).ToWall(instant);
+  const std::int64_t part = std::invoke(kMember, DateParts::Of(wall));
+  return call.name() == "$isoWeekYear" ? part : Value::Integer(part);
 }
 
 /// Takes {date, timezone}, or just the date, which may be in an array.
@@ -90,7 +92,7 @@ ExpressionPtr ParsePart(const Operator& row, Value written, Context& context) {
 
 template <auto kMember>
 constexpr Operator Part(std::string_view name) {
-  return {name, Named(kPart), PartOfDate<kMember>, CheckConstants, ParsePart};
+  return {name, Named(kPart), PartOfDate<kMember>, nullptr, ParsePart};
 }
 
 constexpr Signature kDateToParts{40524, 40520, {{{"date", 40522}, {"timezone"}, {"iso8601"}}}};
@@ -151,10 +153,10 @@ Value DateFromParts(const Call& call) {
 
   const bool is_iso = call.Has("isoWeekYear");
   const std::int64_t year = part(is_iso ? "isoWeekYear" : "year", 1);
-  call.Require(year >= 1 && year <= kLastYear, is_iso ? 31095 : 40523, "a year up to 9999", year);
   const std::int64_t month_or_week = small_part(is_iso ? "isoWeek" : "month", 1);
   const std::int64_t day = small_part(is_iso ? "isoDayOfWeek" : "day", 1);
   if (any_null) return Value::Null();
+  call.Require(year >= 1 && year <= kLastYear, is_iso ? 31095 : 40523, "a year up to 9999", year);
   const DateParts midnight =
       is_iso ? DateParts::OfIsoWeek(year, month_or_week, day) : DateParts{year, month_or_week, day};
   const std::optional<std::int64_t> date =
@@ -241,7 +243,9 @@ Value DateAdd(const Call& call) {
   call.Require(amount <= INT64_MAX, 6045000, "an amount that can be negated", written_amount);
   call.Require(!SpansTooLong(unit, amount), 5976500, "a smaller amount", written_amount);
   const std::optional<std::int64_t> date = AsDate(AddUnits(instant, unit, amount, *zone));
-  call.Require(date.has_value(), 5166406, "a result within the range of dates", written_amount);
+  if (!date)
+    Fail(unit.milliseconds == 1 ? Code::kDurationOverflow : Location(5166406),
+         "{} gives a date that is out of range", call.name());
   return Value::Date(*date);
 }
 
@@ -280,17 +284,19 @@ Value DateTrunc(const Call& call) {
   const Value date = call["date"];
   const Value unit_name = call["unit"];
   if (date.is_nullish() || unit_name.is_nullish()) return Value::Null();
-  const TimeUnit& unit = AsUnit(unit_name, call);
   const Value written_size = call.Or("binSize", 1);
   if (written_size.is_nullish()) return Value::Null();
   const std::int64_t size = AsBinSize(written_size, call);
+  const TimeUnit& unit = AsUnit(unit_name, call);
   const Value weekday_name = StartOfWeek(unit_name, call);
   if (weekday_name.is_nullish()) return Value::Null();
   const int weekday = AsWeekday(weekday_name, call);
   const TimeZone* zone = ZoneOf(call);
   if (zone == nullptr) return Value::Null();
   const std::int64_t instant = AsInstant(date, 5439012, call);
-  call.Require(unit.is_shorter_than_day() || size <= kMaxBinSize, 5439006, "a smaller bin", size);
+  const bool is_short = unit.is_shorter_than_day();
+  call.Require(size <= (is_short ? INT64_MAX / unit.milliseconds : kMaxBinSize),
+               is_short ? 5439002 : 5439006, "a smaller bin", size);
   const std::optional<std::int64_t> start =
       AsDate(TruncateToBin(instant, unit, size, *zone, weekday));
   call.Require(start.has_value(), 5439004, "a bin within the range of dates", size);

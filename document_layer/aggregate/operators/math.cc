@@ -1,6 +1,5 @@
 // Powers, logarithms and trigonometry. A decimal operand gives a decimal, and any other a double.
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "base/random.h"
@@ -37,7 +36,10 @@ template <double (*kOfDouble)(double), Function kOfDecimal, const Domain& kDomai
 Value Unary(const Call& call) {
   const Value number = call[0];
   if (number.is_nullish()) return Value::Null();
-  if (call.AsNumber(number, 28765).IsNan()) return number;
+  if (call.AsNumber(number, 28765).IsNan()) {
+    const bool is_logarithm = kOfDecimal == Function::kLn || kOfDecimal == Function::kLog10;
+    return is_logarithm ? number.ToDouble() : number;
+  }
   call.Require(kDomain.holds(number), kDomain.code, kDomain.description, number);
   if (IsDecimal(number)) return call.arena().Keep(number.decimal().Apply(kOfDecimal));
   return kOfDouble(number.ToDouble());

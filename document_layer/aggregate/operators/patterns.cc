@@ -44,10 +44,10 @@ void CheckPattern(const Call& call) {
 /// Finds the matches in a call's input, one after another.
 class Search {
  public:
-  explicit Search(const Call& call) : call_(call) {
+  explicit Search(const Call& call)
+      : call_(call), pattern_(PatternOf(call["regex"], call["options"], call)) {
     const Value input = call["input"];
     call.Require(input.is_nullish() || input.is_string(), 51104, "a string", input);
-    pattern_ = PatternOf(call["regex"], call["options"], call);
     if (input.is_nullish()) pattern_ = nullptr;
     text_ = input.content();
   }

@@ -13,12 +13,11 @@ struct SearchRange {
 };
 
 /// Reads the third and fourth operands, which may be left out.
-inline SearchRange SearchRangeOf(const Call& call, std::int32_t not_whole_code,
-                                 std::int32_t negative_code) {
+inline SearchRange SearchRangeOf(const Call& call) {
   const auto position = [&](std::size_t operand, std::size_t if_absent) -> std::size_t {
     if (operand >= call.size()) return if_absent;
-    const std::int32_t at = call.AsInt32(call[operand], not_whole_code);
-    call.Require(at >= 0, negative_code, "a position of at least 0", at);
+    const std::int32_t at = call.AsInt32(call[operand], 40096);
+    call.Require(at >= 0, 40097, "a position of at least 0", at);
     return at;
   };
   return {position(2, 0), position(3, SIZE_MAX)};

@@ -84,7 +84,7 @@ ExpressionPtr ParseSetEquals(const Operator& row, Value written, Context& contex
   const auto is_wrong = [](const ExpressionPtr& operand) {
     return operand->constant() && !operand->constant()->is_array();
   };
-  if (!AreConstant(operands) && std::ranges::any_of(operands, is_wrong)) {
+  if (std::ranges::any_of(operands, is_wrong)) {
     Fail(Location(5887502), "$setEquals needs arrays");
   }
   return row.Apply(std::move(operands), context);

@@ -7,6 +7,7 @@
 #include "document_layer/aggregate/dates/date_text.h"
 #include "document_layer/aggregate/numbers.h"
 #include "document_layer/aggregate/operators/characters.h"
+#include "document_layer/aggregate/operators/instants.h"
 #include "document_layer/aggregate/operators/operator.h"
 #include "document_layer/aggregate/operators/positions.h"
 
@@ -36,7 +37,11 @@ std::string_view Coerce(Value value, const Call& call) {
   if (value.is_integer()) return text = std::to_string(value.integer());
   if (value.type() == Type::kDouble) return text = fmt::format("{:g}", value.real());
   if (IsDecimal(value)) return text = value.decimal().ToString();
-  if (value.type() == Type::kTimestamp) Unsupported("a timestamp as a string");
+  if (value.type() == Type::kTimestamp) {
+    const std::int64_t day = DateParts::Of(*InstantOf(value)).day;
+    AppendDate(text, *InstantOf(value), fmt::format("%b {:2} %H:%M:%S:", day), TimeZone());
+    return text += std::to_string(static_cast<std::uint32_t>(value.timestamp()));
+  }
   call.Require(value.type() == Type::kDate, 16007, "a string", value);
   AppendDate(text, value.date(), kIsoDateFormat, TimeZone());
   return text;
@@ -120,7 +125,7 @@ Value IndexOfBytes(const Call& call) {
   if (input.is_nullish()) return Value::Null();
   const std::string_view text = call.AsString(input, 40091);
   const std::string_view wanted = call.AsString(call[1], 40092);
-  const auto [start, end] = SearchRangeOf(call, 40096, 40097);
+  const auto [start, end] = SearchRangeOf(call);
   const std::size_t found = Find(text.substr(0, end), wanted, start);
   return found == kNowhere ? kNotFound : Value::Integer(found);
 }
@@ -130,7 +135,7 @@ Value IndexOfCp(const Call& call) {
   if (input.is_nullish()) return Value::Null();
   const std::string_view text = call.AsString(input, 40093);
   const std::string_view wanted = call.AsString(call[1], 40094);
-  const auto [start, end] = SearchRangeOf(call, 40096, 40097);
+  const auto [start, end] = SearchRangeOf(call);
   if (text.empty() && wanted.empty() && start == 0) return 0;
   const std::size_t found = Find(text, wanted, SizeOfCharacters(text, start));
   // Here the end limits where a match may start, while in $indexOfBytes it limits the whole match.
@@ -143,7 +148,7 @@ Value Split(const Call& call) {
   const Value written_separator = call[1];
   if (input.is_nullish() || written_separator.is_nullish()) return Value::Null();
   std::string_view text = call.AsString(input, 40085);
-  const std::string_view separator = call.AsString(written_separator, 10503900);
+  const std::string_view separator = call.AsString(written_separator, 40086);
   call.Require(!separator.empty(), 40087, "a separator", separator);
   ArrayResult parts(call.frame());
   for (std::size_t end = Find(text, separator); end != kNowhere; end = Find(text, separator)) {

@@ -103,7 +103,6 @@ void ParseOutputs(Document outputs, WindowPlan& plan, Context& context) {
   for (const auto& [path, written, bytes] : outputs) {
     const Document function = RequireDocument(written, Code::kFailedToParse, "a window function");
     plan.outputs.push_back({ParseWindowFunction(function, plan.order, context)});
-    context.variables.reads().AddPath(path);
   }
   const Variables::Scope scope(context.variables);
   bson::Builder fields(context.constants.NewBuffer());
@@ -147,9 +146,16 @@ void CompileSetWindowFields(Value operand, Pipeline& pipeline) {
                   SortOrder(arguments.TakeDocument("sortBy"), context.collator())};
   arguments.Take("output");
   arguments.Finish();
-  ParseOutputs(arguments.Require("output", Type::kDocument).document(), plan, context);
-  for (const Path path : plan.order.paths()) context.variables.reads().AddPath(path.text());
-  pipeline.Add({.open = Opener<Windows>(std::move(plan), context), .copies_documents = true});
+  const Document outputs = arguments.Require("output", Type::kDocument).document();
+  ParseOutputs(outputs, plan, context);
+
+  Step step{.copies_documents = true};
+  for (const Path path : plan.order.paths()) step.reads.AddPath(path.text());
+  for (const bson::Field& field : outputs) {
+    if (!Path(field.name).has_tail()) step.overwrites.push_back(field.name);
+  }
+  step.open = Opener<Windows>(std::move(plan), context);
+  pipeline.Add(std::move(step));
 }
 
 void CompileFill(Value operand, Pipeline& pipeline) {

@@ -137,7 +137,7 @@ class Shift final : public WindowFunction {
     const std::size_t other = position + by_;  // Wraps around if it is before the start.
     if (other >= partition.size()) return default_;
     const Value value = partition.Evaluate(*output_, other, frame);
-    return value.missing() ? Value::Null() : value;
+    return value.missing() ? default_ : value;
   }
 
  private:
@@ -288,13 +288,20 @@ class Calculus : public WindowFunction {
     if (unit_ == 0) Fail(Location(5490710), "the unit of {} must be a week or less", use.name);
   }
 
-  /// Fails with one of the codes unless the sort value suits the unit.
+  /// The errors for a sort value that does not suit the unit.
+  struct Codes {
+    std::int32_t needs_date;
+    std::int32_t needs_unit;
+    std::int32_t needs_number;
+  };
+
   Curve::Point PointAt(const Partition& partition, std::size_t position, const Frame& frame,
-                       std::int32_t needs_date_code, std::int32_t needs_number_code) const {
+                       const Codes& codes) const {
     const Curve::Point point = curve_.At(partition, position, frame);
-    if (unit_ && !IsDate(point.x)) Fail(Location(needs_date_code), "a unit needs a sort by date");
+    if (unit_ && !IsDate(point.x)) Fail(Location(codes.needs_date), "a unit needs a sort by date");
     if (!unit_ && !point.x.is_number()) {
-      Fail(Location(needs_number_code), "without a unit the sort must be by number");
+      Fail(Location(IsDate(point.x) ? codes.needs_unit : codes.needs_number),
+           "without a unit the sort must be by number");
     }
     return point;
   }
@@ -322,8 +329,8 @@ class Derivative final : public Calculus {
   Value At(const Partition& partition, std::size_t position, const Frame& frame) override {
     span_ = Advance(position == 0 ? Span() : span_, partition, position, frame);
     if (span_.begin == span_.end) return Value::Null();
-    const Curve::Point from = PointAt(partition, span_.begin, frame, 5624900, 5624902);
-    const Curve::Point to = PointAt(partition, span_.end - 1, frame, 5624900, 5624902);
+    const Curve::Point from = PointAt(partition, span_.begin, frame, kCodes);
+    const Curve::Point to = PointAt(partition, span_.end - 1, frame, kCodes);
     if (!from.y.is_number() && !IsDate(from.y)) {
       Fail(Location(5624903), "$derivative needs numbers or dates, not {}", from.y.type_name());
     }
@@ -335,6 +342,8 @@ class Derivative final : public Calculus {
   }
 
  private:
+  static constexpr Codes kCodes{5624900, 5624901, 5624902};
+
   Span span_;
 };
 
@@ -365,11 +374,13 @@ class Integral final : public Calculus {
   }
 
  private:
+  static constexpr Codes kCodes{5423901, 5423902, 5423900};
+
   Value AreaBetween(const Partition& partition, std::size_t left, std::size_t right,
                     const Frame& frame) {
     scratch_.Reset();
-    const Curve::Point from = PointAt(partition, left, frame.In(scratch_), 5423901, 5423902);
-    const Curve::Point to = PointAt(partition, right, frame.In(scratch_), 5423901, 5423902);
+    const Curve::Point from = PointAt(partition, left, frame.In(scratch_), kCodes);
+    const Curve::Point to = PointAt(partition, right, frame.In(scratch_), kCodes);
     if (!from.y.is_number() || !to.y.is_number())
       Fail(Location(5423900), "$integral needs numbers");
     const Value heights = AddNumbers(from.y, to.y, scratch_);
