@@ -76,7 +76,10 @@ void Server::Flush() {
 
 void Server::Compact() {
   for (const auto& served : layers_) {
-    served->listener.RunBetweenTurns([&] { served->instance.engine().Compact(); });
+    served->listener.RunBetweenTurns([&] {
+      served->instance.service().CollectGarbage();
+      served->instance.engine().Compact();
+    });
   }
 }
 

@@ -76,6 +76,9 @@ class Service {
 
   /// Called about once a second, for time-outs and other housekeeping.
   virtual void Tick() = 0;
+
+  /// Erases now what housekeeping would erase in time, so that a compaction can free its space.
+  virtual void CollectGarbage() {}
 };
 
 }  // namespace gemel

@@ -40,7 +40,10 @@ class LocalReplay {
     clock_.Advance(1ms);
     if (disturbance_ == Disturbance::kNone) return;
     instance_->engine().Flush();
-    if (random_.OneIn(8)) instance_->engine().Compact();
+    if (random_.OneIn(8)) {
+      instance_->service().CollectGarbage();
+      instance_->engine().Compact();
+    }
     if (random_.OneIn(8)) {
       dialect_->Disconnect();
       instance_.emplace(layer_, options_, clock_);

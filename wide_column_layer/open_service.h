@@ -16,7 +16,7 @@ class Random;
 namespace gemel::wide_column {
 
 /// The engine must have been opened with MergeRows as its merge function. It, the clock and the
-/// randomness must outlive the service. Nothing is read until the first statement.
+/// randomness must outlive the service. Nothing is read until it is first used.
 std::unique_ptr<Service> OpenService(storage::Engine& engine, const Clock& clock, Random& random);
 
 /// The same, for clients that know the login only.

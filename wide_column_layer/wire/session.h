@@ -30,7 +30,8 @@ class CqlService final : public Service {
   std::unique_ptr<Session> Connect(Channel& channel) override;
   bool HasUncommittedWrites() const override { return engine_.HasUncommittedWrites(); }
   void Commit() override;
-  void Tick() override {}
+  void Tick() override { database().SweepALittle(); }
+  void CollectGarbage() override { database().SweepAll(); }
 
   /// Opened on first use.
   Database& database();
