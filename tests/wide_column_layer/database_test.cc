@@ -84,6 +84,25 @@ class DatabaseTest : public testing::Test {
   int pauses = 0;
 };
 
+// Data folders hold these bytes for good, and docs/wide-columns.md explains them.
+TEST_F(DatabaseTest, StoresTheDocumentedBytes) {
+  Run("CREATE TABLE readings (station int, at int, value text, PRIMARY KEY (station, at))");
+  Run("INSERT INTO readings (station, at, value) VALUES (1, 7, 'hi') USING TIMESTAMP 1000");
+  Run("DELETE FROM readings USING TIMESTAMP 2000 WHERE station = 1 AND at > 9");
+  Run("DELETE FROM readings USING TIMESTAMP 500 WHERE station = 1");
+
+  Rows stored;
+  const auto cursor = engine->Scan(storage::kDefaultSpace, {Serialize<StorageId>(1), ""});
+  for (cursor->SeekToFirst(); cursor->valid(); cursor->Next()) {
+    stored.push_back(ToHex(cursor->key()) + ' ' + ToHex(cursor->value()));
+  }
+  const std::string prefix = "00000002478499982ae4e0cf00ff00ff00ff010000";
+  EXPECT_EQ(stored, (Rows{"00000002 ", prefix + "00 020000000000000001f480a4a7da06",
+                          prefix + "0102038000ff00ff0a000003 020000000000000007d080a4a7da06",
+                          prefix + "020380000007 000100000000000003e800" +
+                              "0802080000000400000007" + "080a026869"}));
+}
+
 TEST_F(DatabaseTest, ALongReadPausesAndMissesNoRow) {
   Fill(3, 200);
   Run("DELETE FROM t WHERE k = 1 AND c >= 10 AND c < 190");
@@ -237,6 +256,23 @@ TEST_F(DatabaseTest, DeepNestingIsRefused) {
     EXPECT_EQ(ErrorOf([&] { Run(text); }), ErrorCode::kSyntax) << text.substr(0, 30);
   }
   EXPECT_EQ(ErrorOf([&] { Run("INSERT INTO t JSON '" + repeat("[") + "'"); }), ErrorCode::kInvalid);
+}
+
+TEST_F(DatabaseTest, AShortStatementCannotAskForUnboundedMemory) {
+  Fill(1, 1);
+  const auto list = [](int count, std::string_view item) {
+    return Join(std::vector(count, item), ", ");
+  };
+  std::string numbers = "0";
+  for (int n = 1; n < 5000; ++n) numbers += fmt::format(", {}", n);
+  for (const std::string& text :
+       {"SELECT " + list(5000, "pad") + " FROM t",
+        fmt::format("UPDATE t SET pad = '{:x>60000}' WHERE k = 0 AND c IN ({})", "", numbers),
+        fmt::format("DELETE FROM t WHERE k IN ({0}) AND c IN ({0})", numbers),
+        std::string("SELECT (decimal) 1e999999999 + (decimal) 1 FROM t")}) {
+    EXPECT_NE(ErrorOf([&] { Run(text); }), std::nullopt) << text.substr(0, 30);
+  }
+  EXPECT_EQ(Run("SELECT k, c FROM t"), Rows{"0,0"});
 }
 
 // Any exception but a CqlError fails this, and so does an abort.

@@ -15,6 +15,13 @@ namespace {
 
 constexpr std::int32_t kMaxTtlSeconds = 20 * 365 * 24 * 60 * 60;
 
+void AddUpdate(Mutation& mutation, RowUpdate update, Scope& scope) {
+  if (mutation.size() == kMaxKeysPerStatement)
+    throw Invalid("A write may change at most {} rows", kMaxKeysPerStatement);
+  CheckComputedSize(scope.computed_bytes += update.key.size() + update.row.size(), "The write");
+  mutation.push_back(std::move(update));
+}
+
 bool IsStatic(const Column& column) { return column.kind == ColumnKind::kStatic; }
 
 }  // namespace
@@ -154,9 +161,7 @@ void Modification::AddTo(Mutation& mutation, Timestamp timestamp, Scope& scope) 
   }
   const std::vector<Restrictions::NamedRow> rows =
       only_statics_ ? std::vector<Restrictions::NamedRow>() : restrictions_->Rows(scope);
-  if (partitions.size() * rows.size() > kMaxKeysPerStatement) {
-    throw Invalid("The IN lists name over {} keys", kMaxKeysPerStatement);
-  }
+
   for (const std::string& partition : partitions) {
     if (changes_statics_ && (only_statics_ || !rows.empty())) {
       AddRow(mutation, partition, {std::string(kHeadKey)}, stamp, scope);
@@ -170,12 +175,12 @@ void Modification::AddDeletions(Mutation& mutation, const std::string& partition
                                 const Stamp& stamp, Scope& scope) const {
   std::array tombstone = {stamp.Tombstone(kRowDeletion)};
   if (!restrictions_->Restricts(ColumnKind::kClustering)) {
-    mutation.push_back({table_.get(), partition + std::string(kHeadKey), EncodeRow(tombstone)});
-    return;
+    return AddUpdate(
+        mutation, {table_.get(), partition + std::string(kHeadKey), EncodeRow(tombstone)}, scope);
   }
   for (const KeyRange& slice : restrictions_->Slices(scope)) {
-    if (mutation.size() > kMaxKeysPerStatement) throw Invalid("The IN lists name too many ranges");
-    mutation.push_back({table_.get(), partition + RangeTombstoneKey(slice), EncodeRow(tombstone)});
+    AddUpdate(mutation, {table_.get(), partition + RangeTombstoneKey(slice), EncodeRow(tombstone)},
+              scope);
   }
 }
 
@@ -204,7 +209,8 @@ void Modification::AddRow(Mutation& mutation, std::string partition,
   if (!row.clustering.empty() && verb_ != Verb::kDelete) {
     cells.push_back(Stamp{stamp.timestamp}.Live(kRowClustering, row.clustering));
   }
-  mutation.push_back({table_.get(), std::move(partition.append(row.key)), EncodeRow(cells)});
+  AddUpdate(mutation, {table_.get(), std::move(partition.append(row.key)), EncodeRow(cells)},
+            scope);
 }
 
 std::unique_ptr<Job> Modification::Execute(Node& node, const Request& request,

@@ -16,7 +16,7 @@
 namespace gemel::wide_column {
 
 /// IN lists multiply, so a short statement could name more keys than memory holds.
-inline constexpr std::size_t kMaxKeysPerStatement = 1'000'000;
+inline constexpr std::size_t kMaxKeysPerStatement = 200'000;
 
 class Restrictions {
  public:

@@ -23,7 +23,6 @@ using Resume = RowSource::Resume;
 
 constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
 constexpr std::size_t kMaxNeighbours = 1000;
-constexpr std::size_t kMaxResultBytes = std::size_t{256} << 20;
 
 std::size_t EvaluateLimit(const std::optional<Term>& limit, Scope& scope) {
   if (!limit || limit->IsUnset(scope)) return kNoLimit;
@@ -158,6 +157,7 @@ bool SelectJob::Advance(Result& result) {
   while (source->Next()) {
     scope_.row = &source->row();
     scope_.kept.clear();
+    scope_.computed_bytes = 0;
     const auto passes = [&](const RowTest& test) { return test.Passes(*scope_.row); };
     if (!std::ranges::all_of(filters_, passes)) continue;
     const bool wants_more =
@@ -233,9 +233,7 @@ void SelectJob::Emit(Result& result) {
   ++result.row_count;
   if (sorts) bytes_to_sort_ += to_sort_.back().size();
   if (to_sort_.size() / 2 > limit_) SortAndTrim();
-  if (result.rows.size() + bytes_to_sort_ > kMaxResultBytes) {
-    throw Invalid("The result is over {} MiB: ask for it in smaller pages", kMaxResultBytes >> 20);
-  }
+  CheckComputedSize(bytes_to_sort_, "What must be sorted");
 }
 
 void SelectJob::Finish(Result& result) {

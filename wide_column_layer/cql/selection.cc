@@ -8,6 +8,8 @@
 namespace gemel::wide_column {
 namespace {
 
+constexpr std::string_view kPage = "One page of the result";
+
 bool ReadsRow(const Term& term) {
   return term.kind == Term::Kind::kColumn || term.kind == Term::Kind::kCellTimes;
 }
@@ -72,13 +74,17 @@ void Selection::ExtractAggregates(Term& term) {
 
 void Selection::AppendRow(Scope& scope, std::string& rows) const {
   if (json_keys_.empty()) {
-    for (const Term& selector : selectors_) AppendBytes(rows, selector.Evaluate(scope));
+    for (const Term& selector : selectors_) {
+      AppendBytes(rows, selector.Evaluate(scope));
+      CheckComputedSize(rows.size(), kPage);
+    }
     return;
   }
   std::string json = "{";
   for (std::size_t i = 0; i < selectors_.size(); ++i) {
     if (i > 0) json += ", ";
-    json += json_keys_[i] + ToJson(*selectors_[i].type, selectors_[i].Evaluate(scope));
+    json.append(json_keys_[i]).append(ToJson(*selectors_[i].type, selectors_[i].Evaluate(scope)));
+    CheckComputedSize(rows.size() + json.size(), kPage);
   }
   AppendBytes(rows, json += '}');
 }

@@ -26,6 +26,8 @@ Value Term::Evaluate(Scope& scope) const {
       values.reserve(arguments.size());
       for (const Term& argument : arguments) values.push_back(argument.Evaluate(scope));
       OwnedValue result = body(values, scope);
+      if (result)
+        CheckComputedSize(scope.computed_bytes += result->size(), "What is computed for a row");
       return result ? Value(scope.Keep(*std::move(result))) : std::nullopt;
     }
     case Kind::kAggregate:

@@ -23,6 +23,7 @@ struct Scope {
   std::span<const OwnedValue> aggregated;
   /// Holds computed values, so that evaluating can always return a view.
   std::forward_list<std::string> kept;
+  std::size_t computed_bytes = 0;
 
   std::string_view Keep(std::string bytes) { return kept.emplace_front(std::move(bytes)); }
 };

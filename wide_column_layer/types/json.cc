@@ -123,17 +123,25 @@ std::vector<OwnedValue> PartsFromJson(const Type& type, const Json& json) {
 std::string JsonString(std::string_view text) {
   constexpr std::string_view kEscaped = "\"\\\b\f\n\r\t";
   constexpr std::string_view kEscapes = "\"\\bfnrt";
-  std::string json = "\"";
-  for (const char c : text) {
-    if (const std::size_t at = kEscaped.find(c); at != std::string_view::npos) {
-      json += {'\\', kEscapes[at]};
-    } else if (static_cast<std::uint8_t>(c) < ' ') {
-      json += fmt::format("\\u{:04X}", static_cast<int>(c));
-    } else {
-      json += c;
-    }
+  // Quoting what was quoted doubles its escapes, so nesting makes it grow very fast.
+  CheckComputedSize(2 * text.size(), "A JSON string");
+  const auto needs_escape = [](char c) {
+    return c == '"' || c == '\\' || static_cast<std::uint8_t>(c) < ' ';
+  };
+  std::string json;
+  json.reserve(text.size() + 2);
+  json += '"';
+  while (true) {
+    const auto special = std::ranges::find_if(text, needs_escape);
+    json.append(text.begin(), special);
+    if (special == text.end()) break;
+    const std::size_t at = kEscaped.find(*special);
+    json += at != std::string_view::npos ? std::string{'\\', kEscapes[at]}
+                                         : fmt::format("\\u{:04X}", static_cast<int>(*special));
+    text = {special + 1, text.end()};
   }
-  return json + '"';
+  json += '"';
+  return json;
 }
 
 std::string ToJson(const Type& type, const Value& value) {

@@ -93,7 +93,12 @@ struct Decimal {
   }
 
   void DropZerosDownTo(std::int64_t least_scale) {
-    for (; scale > least_scale && unscaled != 0 && unscaled % 10 == 0; --scale) unscaled /= 10;
+    if (unscaled == 0 || scale <= least_scale) return;
+    mpz_class rest;
+    const std::int64_t zeros =
+        mpz_remove(rest.get_mpz_t(), unscaled.get_mpz_t(), mpz_class(10).get_mpz_t());
+    const std::int64_t new_scale = std::max(scale - zeros, least_scale);
+    *this = {At(new_scale), new_scale};
   }
 };
 
@@ -375,6 +380,9 @@ std::string FormatNumeric(TypedNumber number) {
   }
 }
 
-std::string FormatVarint(std::string_view varint) { return ToBigInteger(varint).get_str(); }
+std::string FormatVarint(std::string_view varint) {
+  return varint.size() <= sizeof(std::int64_t) ? std::to_string(ToInteger(varint))
+                                               : ToBigInteger(varint).get_str();
+}
 
 }  // namespace gemel::wide_column

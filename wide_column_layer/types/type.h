@@ -15,11 +15,22 @@
 #include <string_view>
 #include <vector>
 
+#include "wide_column_layer/error.h"
+
 namespace gemel::wide_column {
 
 /// A serialized value, or null. Zero bytes are a third thing: the "empty" value.
 using Value = std::optional<std::string_view>;
 using OwnedValue = std::optional<std::string>;
+
+/// The most that one computed value, one page of a result or one statement's writes may take. Each
+/// can be far larger than the request that asks for it.
+inline constexpr std::size_t kMaxComputedBytes = std::size_t{256} << 20;
+
+/// Throws if `size` is more than that.
+inline void CheckComputedSize(std::size_t size, std::string_view what) {
+  if (size > kMaxComputedBytes) throw Invalid("{} is over {} MiB", what, kMaxComputedBytes >> 20);
+}
 
 /// Numbered as in the native protocol, which has no number for vectors.
 enum class TypeKind : std::uint16_t {
