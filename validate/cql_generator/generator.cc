@@ -11,7 +11,7 @@ namespace {
 /// schema serves many statements.
 constexpr std::size_t kStatementsPerCase = 500;
 constexpr std::uint64_t kSchemaChangeChances = 200;
-/// A case starts with writes alone. Meanwhile Cassandra finishes building the empty indexes.
+/// A case starts with writes alone, so that there is something to read.
 constexpr std::size_t kOpeningWrites = 60;
 
 class CqlGenerator final : public Generator {

@@ -51,8 +51,8 @@ constexpr IndexForm kIndexForms[] = {
     {"index on ENTRIES", kMap | kManyCells, "(ENTRIES({}))", kFindsEntry},
     {"SAI", kOrdered | kNative, "({}) USING 'sai'", kFindsEqual},
     {"SAI on numbers", kNumber, "({}) USING 'sai'", kFindsEqual | kFindsRange},
-    {"SAI ignoring case", kText, "({}) USING 'sai' WITH OPTIONS = {{'case_sensitive': 'false'}}",
-     kFindsEqual},
+    {"SAI ignoring case", kText | kData,
+     "({}) USING 'sai' WITH OPTIONS = {{'case_sensitive': 'false'}}", kFindsEqual},
     {"SAI on VALUES", kOrdered | kCollection | kManyCells, "({}) USING 'sai'", kFindsElement},
     {"SAI on KEYS", kMap | kManyCells, "(KEYS({})) USING 'sai'", kFindsKey},
     {"SAI on ENTRIES", kOrdered | kMap | kManyCells, "(ENTRIES({})) USING 'sai'", kFindsEntry},
@@ -63,6 +63,11 @@ constexpr IndexForm kIndexForms[] = {
     {"SASI CONTAINS", kText | kRegular,
      "({}) USING 'org.apache.cassandra.index.sasi.SASIIndex' WITH OPTIONS = {{'mode': 'CONTAINS'}}",
      kFindsPrefix | kFindsSubstring},
+    {"SASI ignoring case", kText | kRegular,
+     "({}) USING 'org.apache.cassandra.index.sasi.SASIIndex' WITH OPTIONS = {{'case_sensitive': "
+     "'false', 'analyzer_class': "
+     "'org.apache.cassandra.index.sasi.analyzer.NonTokenizingAnalyzer'}}",
+     kFindsPrefix},
 };
 
 constexpr Traits kAnyIndex = kFindsEqual | kFindsRange | kFindsElement | kFindsKey | kFindsEntry |
@@ -109,6 +114,7 @@ Traits TraitsOf(const Type& type) {
   if ((traits & (kList | kSet)) && TraitsOfKind(type.parts[0]->kind) == kNumber) {
     traits |= kOfNumbers;
   }
+  if ((traits & kMap) && type.parts[0]->is_string()) traits |= kTextKeys;
   return traits;
 }
 
@@ -120,6 +126,8 @@ std::string TypeFeature(const Type& type) {
   const bool could_be_multi_cell = type.is_collection() || type.kind == TypeKind::kUser;
   return (could_be_multi_cell && !type.multi_cell ? "type frozen " : "type ") + word;
 }
+
+bool IsEmpty(const Literal& value) { return value.cql == "''" || value.cql == "0x"; }
 
 std::string Definition(const Column& column) {
   return column.name + " " + TypeName(*column.type) + (column.Has(kStatic) ? " STATIC" : "");
@@ -187,6 +195,8 @@ void Model::CreateSchema() {
     for (auto indexes = random_.Below(4); indexes > 0; --indexes) CreateIndex(table);
     if (table.ColumnsWith(kStatic).empty() && random_.OneIn(2)) CreateView(table);
   }
+  // Cassandra builds even an empty index in the background, and fails reads until it is done.
+  if (!indexes_.empty()) script_.emplace_back("wait 250ms");
 }
 
 void Model::CreateType() {
@@ -231,6 +241,7 @@ Column Model::MakeColumn(const Table& table, Traits place) {
 void Model::CreateTable() {
   Table table{.name = fmt::format("t{}", ++names_made_)};
   table.traits = random_.OneIn(10) ? kCounters : kValues | (random_.OneIn(2) ? kStamped : kClocked);
+  table.traits |= kNoSasi | kNoCustomIndex;
   const auto add = [&](std::size_t count, Traits place) {
     for (std::size_t i = 0; i < count; ++i) table.columns.push_back(MakeColumn(table, place));
   };
@@ -258,7 +269,9 @@ void Model::CreateIndex(Table& table) {
     for (Column& column : table.columns) {
       const bool is_sole_key =
           column.Has(kPartitionKey) && table.ColumnsWith(kPartitionKey).size() == 1;
-      if (column.Has(form.needs) && !(column.traits & kAnyIndex) && !is_sole_key) {
+      // SAI sorts IPv4 among IPv6 addresses in a way of its own.
+      const bool is_missorted = form.feature == "SAI" && column.type->kind == TypeKind::kInet;
+      if (column.Has(form.needs) && !(column.traits & kAnyIndex) && !is_sole_key && !is_missorted) {
         fitting.push_back(&column);
       }
     }
@@ -269,9 +282,15 @@ void Model::CreateIndex(Table& table) {
   const auto [form, column] = Pick(random_, choices);
   column->traits |= form->gives;
   const std::string& name = indexes_.emplace_back(fmt::format("i{}", ++names_made_));
-  const bool is_custom = form->feature.starts_with("SASI");
+  const bool is_sasi = form->feature.starts_with("SASI");
+  if (is_sasi || form->feature.starts_with("SAI")) table.traits &= ~kNoCustomIndex;
+  if (is_sasi) {
+    table.traits &= ~kNoSasi;
+    // SASI leaves the empty string out, and then cannot find it.
+    std::ranges::replace(column->values, Literal{"''", R"("")"}, Literal{"'aB'", R"("aB")"});
+  }
   Emit(form->feature,
-       fmt::format("CREATE {}INDEX {} ON {} {}", is_custom ? "CUSTOM " : "", name, table.name,
+       fmt::format("CREATE {}INDEX {} ON {} {}", is_sasi ? "CUSTOM " : "", name, table.name,
                    fmt::format(fmt::runtime(form->definition), column->name)));
 }
 
@@ -285,11 +304,16 @@ void Model::CreateView(const Table& base) {
     if (extends_key) may_extend_key = false;
     (extends_key || !column.Has(kData) ? key : rest).push_back(column);
   }
-  Shuffle(random_, key);
+  // Cassandra lets an empty value into a view's partition key, and then cannot page past it.
+  do {
+    Shuffle(random_, key);
+  } while (std::ranges::any_of(key.front().values, IsEmpty));
   const bool selects_all = random_.OneIn(2);
   if (!selects_all) rest.resize(random_.Below(rest.size()));
 
-  Table view{.name = fmt::format("v{}", ++names_made_), .rows = base.rows};
+  Table view{.name = fmt::format("v{}", ++names_made_),
+             .traits = kNoSasi | kNoCustomIndex,
+             .rows = base.rows};
   const auto add = [&](Column column, Traits place) {
     column.traits = (column.traits & ~kAnyPlace & ~kAnyIndex) | place;
     view.columns.push_back(std::move(column));

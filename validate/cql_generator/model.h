@@ -42,35 +42,41 @@ inline constexpr Traits kMap = Bit(13);
 inline constexpr Traits kCollection = Bit(14);
 inline constexpr Traits kKeyed = Bit(15);      // A set or map.
 inline constexpr Traits kOfNumbers = Bit(16);  // A list or set of them.
-inline constexpr Traits kUser = Bit(17);
-inline constexpr Traits kEmbedding = Bit(18);  // A vector that is fit for similarity search.
-inline constexpr Traits kOneCell = Bit(19);
-inline constexpr Traits kManyCells = Bit(20);
+/// Cassandra compares the value of a map's entry as if it were a key. With text that is harmless.
+inline constexpr Traits kTextKeys = Bit(17);
+inline constexpr Traits kUser = Bit(18);
+inline constexpr Traits kEmbedding = Bit(19);  // A vector that is fit for similarity search.
+inline constexpr Traits kOneCell = Bit(20);
+inline constexpr Traits kManyCells = Bit(21);
 
 /// Cassandra's casts and generic functions stumble over descending columns, and turn a timeuuid
 /// into a type that no driver knows. This column is neither.
-inline constexpr Traits kOrdinary = Bit(21);
+inline constexpr Traits kOrdinary = Bit(22);
 
 // What an index on it can find.
-inline constexpr Traits kFindsEqual = Bit(22);
-inline constexpr Traits kFindsRange = Bit(23);
-inline constexpr Traits kFindsElement = Bit(24);
-inline constexpr Traits kFindsKey = Bit(25);
-inline constexpr Traits kFindsEntry = Bit(26);
-inline constexpr Traits kFindsPrefix = Bit(27);
-inline constexpr Traits kFindsSubstring = Bit(28);
-inline constexpr Traits kFindsNearest = Bit(29);
+inline constexpr Traits kFindsEqual = Bit(23);
+inline constexpr Traits kFindsRange = Bit(24);
+inline constexpr Traits kFindsElement = Bit(25);
+inline constexpr Traits kFindsKey = Bit(26);
+inline constexpr Traits kFindsEntry = Bit(27);
+inline constexpr Traits kFindsPrefix = Bit(28);
+inline constexpr Traits kFindsSubstring = Bit(29);
+inline constexpr Traits kFindsNearest = Bit(30);
 
 // Its table.
-inline constexpr Traits kWide = Bit(30);      // Has clustering columns.
-inline constexpr Traits kCounters = Bit(31);  // Holds counters.
-inline constexpr Traits kValues = Bit(32);    // Can be written, and holds no counters.
-inline constexpr Traits kStamped = Bit(33);   // Every write names its timestamp.
-inline constexpr Traits kClocked = Bit(34);   // No write does, so conditions can be used.
+inline constexpr Traits kWide = Bit(31);      // Has clustering columns.
+inline constexpr Traits kCounters = Bit(32);  // Holds counters.
+inline constexpr Traits kValues = Bit(33);    // Can be written, and holds no counters.
+inline constexpr Traits kStamped = Bit(34);   // Every write names its timestamp.
+inline constexpr Traits kClocked = Bit(35);   // No write does, so conditions can be used.
 // Cassandra fails a GROUP BY whose page or limit ends under a range tombstone. So a wide table gets
 // one or the other.
-inline constexpr Traits kRangeDeletes = Bit(35);
-inline constexpr Traits kPagedGroups = Bit(36);
+inline constexpr Traits kRangeDeletes = Bit(36);
+inline constexpr Traits kPagedGroups = Bit(37);
+// When it filters the rows that it found, SASI crashes on a collection and ignores the partition
+// key, and SAI finds nothing inside a frozen collection.
+inline constexpr Traits kNoSasi = Bit(38);
+inline constexpr Traits kNoCustomIndex = Bit(39);
 }  // namespace trait
 
 /// A row's values by column name. Columns that are missing may hold anything.

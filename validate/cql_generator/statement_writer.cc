@@ -37,6 +37,7 @@ const std::vector<Synonyms>& FixedWords() {
       {"index", {"0", "0", "0", "1"}},
       {"letters", {"a", "ab", "b", "c"}},
       {"inequality", {"<", "<=", ">", ">="}},
+      {"equality", {"=", "!="}},
       {"comparison", {"=", "=", "!=", "<", ">="}},
       {"sign", {"+", "-"}},
       {"arithmetic", {"+", "-", "*", "/", "%"}},
@@ -137,7 +138,7 @@ std::string StatementWriter::ExpandRule(std::string_view rule, Traits inherited)
   Subject subject;
   if (production.pattern.find("$column") != std::string_view::npos) {
     const std::vector<const Column*> misfits = table_.ColumnsWith(kOrdinary | kNative);
-    const bool is_misfit = random_.OneIn(kMisfitChances) && !misfits.empty();
+    const bool is_misfit = random_.OneIn(kMisfitChances) && !misfits.empty() && !is_conditional_;
     subject.column = Pick(random_, is_misfit ? misfits : Candidates(production, inherited));
     subject.field = random_.Below(std::max<std::size_t>(subject.column->type->parts.size(), 1));
     used_columns_.insert(subject.column->name);
@@ -231,7 +232,9 @@ std::optional<std::string> StatementWriter::KeyWord(std::string_view word) {
     ChooseRow(word == "other_row");
   } else if (word == "any_column") {
     used_columns_.clear();
-  } else if (word == "no_lists") {
+  } else if (word == "under_conditions") {
+    // Cassandra then finds some mistakes only if the conditions hold, and orders lists by chance.
+    is_conditional_ = true;
     for (const Column* list : table_.ColumnsWith(kList | kManyCells))
       used_columns_.insert(list->name);
   } else {

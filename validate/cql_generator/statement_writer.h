@@ -61,6 +61,7 @@ class StatementWriter {
   std::vector<const Column*> primary_key_;
 
   bool is_prepared_ = false;
+  bool is_conditional_ = false;
   /// The row that the statement aims at.
   Row row_;
   /// Naming a column twice in a clause is usually an error, so these are avoided.

@@ -75,8 +75,11 @@ void ExecuteWrites(Node& node, std::span<const BoundWrite> writes, const BatchOp
     if (!conditions->Check(result)) return;
   }
   Mutation mutation;
-  for_each_write(
-      [&](const Modification& write, Scope& scope) { write.AddTo(mutation, *timestamp, scope); });
+  for_each_write([&](const Modification& write, Scope& scope) {
+    // Under conditions, deleting a partition or a range spares what the same batch writes there.
+    const bool comes_first = conditions && write.deletes_range();
+    write.AddTo(mutation, *timestamp - (comes_first ? 1 : 0), scope);
+  });
   std::vector<const Table*> tables_with_views;
   for (const auto& [write, values] : writes) {
     if (write->views().empty() || std::ranges::count(tables_with_views, &write->table()) > 0)

@@ -55,15 +55,6 @@ Term BindOperand(const Expression& value, const Receiver& receiver, const Compar
   return tuple;
 }
 
-bool Contains(const Type& type, std::string_view collection, bool as_key, std::string_view wanted) {
-  const std::vector<Value> parts = Unpack(type, collection);
-  const std::size_t stride = type.parts.size();
-  for (std::size_t i = as_key ? 0 : stride - 1; i < parts.size(); i += stride) {
-    if (Compare(PartType(type, i), *parts[i], wanted) == 0) return true;
-  }
-  return false;
-}
-
 bool IsLike(std::string_view text, std::string_view pattern) {
   const bool any_start = pattern.starts_with('%');
   if (any_start) pattern.remove_prefix(1);
@@ -134,15 +125,17 @@ std::vector<Value> Comparison::EvaluateOperands(Scope& scope) const {
   return Unpack(*operands[0].type, *values[0]);
 }
 
-RowTest::RowTest(const Comparison& comparison, Scope& scope)
+RowTest::RowTest(const Comparison& comparison, Scope& scope, TextAnalysis analysis)
     : column_(&comparison.column()),
       type_(comparison.type.get()),
+      analysis_(analysis),
       op_(comparison.op),
       field_(comparison.field) {
   // Only a tuple of one column is tested like this, and it is as good as the column.
   const bool is_tuple = comparison.form == Relation::Form::kTuple;
   for (const Value& operand : comparison.EvaluateOperands(scope)) {
-    operands_.emplace_back(is_tuple && operand ? Unpack(*type_, *operand).front() : operand);
+    const Value value = is_tuple && operand ? Unpack(*type_, *operand).front() : operand;
+    operands_.push_back(value ? analysis_.Apply(*value) : OwnedValue());
   }
   if (is_tuple) type_ = column_->type.get();
   if (!comparison.element) return;
@@ -157,8 +150,11 @@ RowTest::RowTest(const Column& column, const Value& value)
     : column_(&column), type_(column.type.get()), operands_{OwnedValue(value)} {}
 
 bool RowTest::Passes(const Value& column_value) const {
-  const Value left = PartThatIsTested(column_value);
+  Value left = PartThatIsTested(column_value);
   if (op_ == Operator::kIsNotNull) return left.has_value();
+  std::string analysed;
+  if (left && analysis_.changes_text() && !IsContains(op_))
+    left = analysed = analysis_.Apply(*left);
   const Operator op = op_ == Operator::kIn ? Operator::kEqual : op_;
   return std::ranges::any_of(operands_,
                              [&](const OwnedValue& right) { return Holds(op, left, right); });
@@ -178,6 +174,19 @@ Value RowTest::PartThatIsTested(const Value& whole) const {
   return std::nullopt;
 }
 
+bool RowTest::Contains(std::string_view collection, std::string_view wanted) const {
+  const std::vector<Value> parts = Unpack(*type_, collection);
+  const std::size_t stride = type_->parts.size();
+  for (std::size_t i = op_ == Operator::kContainsKey ? 0 : stride - 1; i < parts.size();
+       i += stride) {
+    const std::string part = analysis_.Apply(*parts[i]);
+    // Inside a frozen collection, Cassandra tells apart values that sort as equal: 2.0 and 2.00.
+    if (type_->multi_cell ? Compare(PartType(*type_, i), part, wanted) == 0 : part == wanted)
+      return true;
+  }
+  return false;
+}
+
 bool RowTest::Holds(Operator op, const Value& left, const Value& right) const {
   if (!left || !right) {
     // A multi-cell collection with no elements is null.
@@ -186,7 +195,7 @@ bool RowTest::Holds(Operator op, const Value& left, const Value& right) const {
                                   Unpack(*type_, *other).empty());
     return op == Operator::kEqual ? equal : op == Operator::kNotEqual && !equal;
   }
-  if (IsContains(op)) return Contains(*type_, *left, op == Operator::kContainsKey, *right);
+  if (IsContains(op)) return Contains(*left, *right);
   if (op == Operator::kLike) return IsLike(*left, *right);
 
   const std::strong_ordering order = Compare(*type_, *left, *right);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "wide_column_layer/cql/binder.h"
+#include "wide_column_layer/schema/text_analysis.h"
 
 namespace gemel::wide_column {
 
@@ -51,7 +52,7 @@ std::pair<Receiver, Receiver> ElementReceivers(const Column& column);
 /// A comparison of one column whose operands have been evaluated.
 class RowTest {
  public:
-  RowTest(const Comparison& comparison, Scope& scope);
+  RowTest(const Comparison& comparison, Scope& scope, TextAnalysis analysis = {});
   /// Tests that a column equals a value.
   RowTest(const Column& column, const Value& value);
 
@@ -65,9 +66,11 @@ class RowTest {
  private:
   Value PartThatIsTested(const Value& whole) const;
   bool Holds(Operator op, const Value& left, const Value& right) const;
+  bool Contains(std::string_view collection, std::string_view wanted) const;
 
   const Column* column_;
   const Type* type_;
+  TextAnalysis analysis_;
   Operator op_ = Operator::kEqual;
   OwnedValue element_;
   std::optional<std::size_t> field_;

@@ -4,6 +4,7 @@
 
 #include "wide_column_layer/cql/definitions.h"
 #include "wide_column_layer/error.h"
+#include "wide_column_layer/schema/text_analysis.h"
 #include "wide_column_layer/types/strings.h"
 
 namespace gemel::wide_column {
@@ -42,11 +43,15 @@ bool IsOneOf(const std::string& value, std::initializer_list<std::string_view> c
   return std::ranges::count(choices, ToLower(value)) > 0;
 }
 
-void CheckStorageAttached(const Index& index, const Type& column_type) {
+void CheckStorageAttached(const Index& index, const Column& column) {
+  const Type& column_type = *column.type;
   const Type& type = index.target == Index::Target::kValues ? *column_type.parts.back()
                      : index.target == Index::Target::kKeys ? *column_type.parts.front()
                                                             : column_type;
-  if (type.kind == kBlob) throw Invalid("A storage-attached index cannot be on blobs");
+  const bool has_blob_entries = index.target == Index::Target::kEntries &&
+                                std::ranges::count(type.parts, kBlob, &Type::kind) > 0;
+  if (type.kind == kBlob || has_blob_entries)
+    throw Invalid("A storage-attached index cannot be on blobs");
   if (type.kind == kVector && (type.parts[0]->kind != kFloat || type.dimension < 2 ||
                                type.dimension > kMaxVectorDimension)) {
     throw Invalid("A vector index needs 2 to {} floats", kMaxVectorDimension);
@@ -54,8 +59,10 @@ void CheckStorageAttached(const Index& index, const Type& column_type) {
   for (const auto& [option, value] : index.options) {
     if (IsOneOf(option, {"case_sensitive", "normalize", "ascii"})) {
       if (!type.is_string()) throw Invalid("CQL type {} cannot be analyzed", TypeName(type));
-      if (IsOneOf(value, {"true"}) != (option == "case_sensitive"))
-        throw Unsupported("text analysis in indexes");
+      if (column.in_primary_key()) throw Invalid("A PRIMARY KEY column cannot be analyzed");
+      if (!IsOneOf(value, {"true", "false"})) throw Invalid("{} must be true or false", option);
+      if (option == "ascii" && IsOneOf(value, {"true"}))
+        throw Unsupported("the index option ascii");
     } else if (IsOneOf(option, {"similarity_function", "maximum_node_connections",
                                 "construction_beam_width", "optimize_for"})) {
       if (type.kind != kVector) throw Invalid("The option {} is only for vectors", option);
@@ -76,7 +83,9 @@ void CheckSasi(const Index& index, const Column& column) {
                 "SASI does not support partition keys or multi-cell columns");
   }
   for (const auto& [option, value] : index.options) {
-    if (option.starts_with("analyze")) throw Unsupported("text analysis in indexes");
+    if (option == "analyzer_class" && (value != kWholeTextAnalyzer || !column.type->is_string())) {
+      throw Unsupported("SASI analyzers other than NonTokenizingAnalyzer on text");
+    }
     if (option == "mode" && !IsOneOf(value, {"prefix", "contains", "sparse"})) {
       throw Error(ErrorCode::kConfiguration, "Incorrect index mode: {}", value);
     }
@@ -121,7 +130,7 @@ std::optional<Index> DefineIndex(const Keyspace& keyspace, const syntax::SchemaC
       throw Error(ErrorCode::kSyntax, "Expected OPTIONS = {{...}}");
     index.options = *options;
   }
-  if (index.kind == Index::Kind::kStorageAttached) CheckStorageAttached(index, *column.type);
+  if (index.kind == Index::Kind::kStorageAttached) CheckStorageAttached(index, column);
   if (index.kind == Index::Kind::kSasi) CheckSasi(index, column);
   if (index.kind != Index::Kind::kSecondary) index.options["class_name"] = *create.implementation;
 

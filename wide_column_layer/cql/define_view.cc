@@ -98,7 +98,7 @@ Table DefineView(const Keyspace& keyspace, const std::string& name,
     throw Invalid("CLUSTERING ORDER BY must name all of a view's clustering columns");
   }
   for (Column& column : view.columns) {
-    if (ordered == 0 && column.kind == ColumnKind::kClustering)
+    if (ordered == 0 || column.kind != ColumnKind::kClustering)
       column.descending = base->GetColumn(column.name).descending;
   }
   CheckTable(view);

@@ -79,7 +79,7 @@ std::string CreateView(const Table& table) {
   return fmt::format(
       "CREATE MATERIALIZED VIEW {} AS\n    SELECT {}\n    FROM {}\n    WHERE {}\n    {}\n{}",
       FullName(table.keyspace, table.name),
-      table.view->includes_all_columns ? "*" : ColumnNames(InDescribedOrder(table)),
+      table.view->includes_all_columns ? "*" : ColumnNames(table.columns),
       FullName(table.keyspace, table.view->base_table), table.view->where_clause,
       PrimaryKeyClause(table), WithClause(table));
 }

@@ -337,11 +337,12 @@ Overloads CastsTo(TypeKind to) {
       casts.push_back(Unary(Native(from), Native(to), std::identity()));
     } else if (to_string && from != kText && from != kBlob && from != kDuration) {
       casts.push_back(Strict({from}, to, [=](Arguments a) { return FormatNative(from, *a[0]); }));
-    } else if (from == kFloat && to == kDecimal) {
-      // By way of its shortest digits, and not those of the double that it widens to.
+    } else if ((from == kFloat || from == kDouble) && to == kDecimal) {
+      // By way of its own digits, and not those of the double that a float widens to.
       casts.push_back(Strict({from}, to, [=](Arguments a) {
         const OwnedValue decimal = ParseNumeric(to, FormatNative(from, *a[0]));
-        return decimal ? *decimal : ConvertNumber({from, *a[0]}, to);
+        if (!decimal) throw Error(ErrorCode::kServer, "NaN and infinity are not decimals");
+        return *decimal;
       }));
     } else if (IsNumeric(from) && to == kVarint) {
       // By way of a bigint, even where that loses digits.

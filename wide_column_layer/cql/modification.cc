@@ -152,6 +152,11 @@ Stamp Modification::MakeStamp(Timestamp timestamp, Scope& scope) const {
   return stamp;
 }
 
+bool Modification::deletes_range() const {
+  return verb_ == Verb::kDelete && operations_.empty() &&
+         (!restrictions_->names_rows() || table_->clustering().empty());
+}
+
 void Modification::AddTo(Mutation& mutation, Timestamp timestamp, Scope& scope) const {
   const Stamp stamp = MakeStamp(timestamp, scope);
   std::vector<std::string> partitions = restrictions_->Partitions(scope);

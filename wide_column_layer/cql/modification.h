@@ -25,6 +25,8 @@ class Modification final : public Statement {
   const std::vector<ViewFeed>& views() const { return views_; }
   bool has_own_timestamp() const { return timestamp_.has_value(); }
   bool only_statics() const { return only_statics_; }
+  /// A whole partition counts as a range.
+  bool deletes_range() const;
   bool changes_statics() const { return changes_statics_; }
 
   bool is_conditional() const { return must_exist_ || !conditions_.empty(); }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 
+#include "storage/key_encoding.h"
 #include "wide_column_layer/cql/restrictions.h"
 #include "wide_column_layer/rows/index.h"
 #include "wide_column_layer/types/ordering.h"
@@ -44,7 +45,10 @@ void ForEachCombination(std::span<const Comparison* const> comparisons, Scope& s
   const Comparison& list = *comparisons.front();
   std::map<std::string, Value> operands;
   for (const Value& operand : list.EvaluateOperands(scope)) {
-    operands.emplace(SortKey(*list.type, operand), operand);
+    std::string sort_key = SortKey(*list.type, operand);
+    // A view's partition key keeps the order that the column has in the base table.
+    if (list.column().descending) storage::InvertKeyFrom(sort_key, 0);
+    operands.emplace(std::move(sort_key), operand);
   }
   const std::size_t count = count_so_far * operands.size();
   if (count > kMaxKeysPerStatement)
@@ -194,7 +198,8 @@ IndexLookup Restrictions::Lookup(Scope& scope) const {
     std::string term = c.element ? SortKey(*whole.parts[0], c.element->Evaluate(scope)) : "";
     const Type& type =
         IsContains(c.op) ? PartType(whole, c.op == Operator::kContains ? 1 : 0) : *c.type;
-    AppendSortKey(term, type, c.operands[0].Evaluate(scope));
+    AppendSortKey(term, type,
+                  TextAnalysis::Of(index).Apply(c.operands[0].Evaluate(scope).value_or("")));
     return KeyRange::WithPrefix(TermPrefix(index, term));
   };
   if (!IsSlice(indexed_->op)) return {&index, entries_of(*indexed_), true};
@@ -234,7 +239,10 @@ std::vector<RowTest> Restrictions::Filters(Scope& scope) const {
         tests.emplace_back(*filter->columns[i], values[i]);
       continue;
     }
-    const std::vector<OwnedValue>& operands = tests.emplace_back(*filter, scope).operands();
+    const Index* index = uses_index() ? IndexFor(table_, *filter) : nullptr;
+    const TextAnalysis analysis = index != nullptr ? TextAnalysis::Of(*index) : TextAnalysis();
+    const std::vector<OwnedValue>& operands =
+        tests.emplace_back(*filter, scope, analysis).operands();
     if (std::ranges::count(operands, OwnedValue()) > 0) {
       throw Invalid("Unsupported null value for column {}", filter->column().name);
     }

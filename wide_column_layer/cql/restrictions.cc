@@ -196,7 +196,13 @@ void Restrictions::CheckFiltering() {
       unserved, [](const Comparison* c) { return !IsSlice(c->op) && c->op != Operator::kLike; });
   if (const auto found = std::ranges::find_if(unserved, index_for); found != unserved.end())
     indexed_ = *found;
-  if (uses_index() && names_several_partitions()) {
+  // Cassandra counts an index as used even where the index is on a column that the key already
+  // serves.
+  involves_index_ = std::ranges::any_of(all_, [&](const Comparison& c) { return index_for(&c); });
+  const auto is_partition_in = [](const Comparison& c) {
+    return c.op == Operator::kIn && c.column().kind == ColumnKind::kPartitionKey;
+  };
+  if (involves_index_ && std::ranges::any_of(all_, is_partition_in)) {
     throw Invalid(
         "Select on indexed columns and with IN clause for the PRIMARY KEY are not supported");
   }

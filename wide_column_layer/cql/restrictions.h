@@ -42,6 +42,7 @@ class Restrictions {
   bool IsFixed(const Column& column) const;
   bool needs_filtering() const { return needs_filtering_; }
   bool uses_index() const { return indexed_ != nullptr; }
+  bool involves_index() const { return involves_index_; }
   std::vector<std::size_t> PartitionKeyMarkers() const;
 
   // The rest is in restriction_values.cc.
@@ -84,6 +85,7 @@ class Restrictions {
   std::size_t clustering_size_ = 0;
   /// The comparison whose index is looked in.
   const Comparison* indexed_ = nullptr;
+  bool involves_index_ = false;
   bool needs_filtering_ = false;
 };
 

@@ -125,7 +125,8 @@ void SelectStatement::BindNearest(const syntax::Select& select, Binder& binder) 
 }
 
 void SelectStatement::BindOrderBy(const syntax::Select& select) {
-  if (restrictions_.uses_index()) throw Invalid("ORDER BY with 2ndary indexes is not supported");
+  if (restrictions_.involves_index())
+    throw Invalid("ORDER BY with 2ndary indexes is not supported");
   if (!restrictions_.names_partitions()) {
     throw Invalid("ORDER BY is only supported when the partition key is restricted by = or IN");
   }

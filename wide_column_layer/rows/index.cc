@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "wide_column_layer/schema/text_analysis.h"
 #include "wide_column_layer/types/ordering.h"
 #include "wide_column_layer/types/values.h"
 
@@ -19,15 +20,17 @@ bool IsOfPartition(const Column& column) {
 }
 
 std::vector<std::string> TermsOf(const Index& index, const Type& type, std::string_view value) {
-  if (index.target == Index::Target::kWhole) return {SortKey(type, value)};
+  const TextAnalysis analysis = TextAnalysis::Of(index);
+  if (index.target == Index::Target::kWhole) return {SortKey(type, analysis.Apply(value))};
   const std::vector<Value> parts = Unpack(type, value);
   const std::size_t stride = type.parts.size();
   std::vector<std::string> terms;
   for (std::size_t i = 0; i < parts.size(); i += stride) {
     std::string& term = terms.emplace_back();
-    if (index.target != Index::Target::kValues) AppendSortKey(term, *type.parts.front(), parts[i]);
+    if (index.target != Index::Target::kValues)
+      AppendSortKey(term, *type.parts.front(), analysis.Apply(*parts[i]));
     if (index.target != Index::Target::kKeys)
-      AppendSortKey(term, *type.parts.back(), parts[i + stride - 1]);
+      AppendSortKey(term, *type.parts.back(), analysis.Apply(*parts[i + stride - 1]));
   }
   return terms;
 }
