@@ -17,6 +17,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CLANG_TIDY = "clang-tidy-19"
+# The flags are GCC's, and its own std::stable_sort calls a function that Clang finds deprecated.
+FLAGS = ["-Wno-unknown-warning-option", "-Wno-deprecated-declarations"]
 ROOT = Path(__file__).resolve().parent.parent
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "gemel" / "tidy"
 
@@ -46,7 +48,7 @@ def passes(unit: Unit, build: Path) -> bool:
     record = PASSES / unit.fingerprint()
     if record.exists():
         return True
-    command = [CLANG_TIDY, "--quiet", "--extra-arg=-Wno-unknown-warning-option", f"-p={build}"]
+    command = [CLANG_TIDY, "--quiet", f"-p={build}", *(f"--extra-arg={flag}" for flag in FLAGS)]
     result = subprocess.run([*command, unit.source], capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)

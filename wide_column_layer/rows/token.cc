@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "base/bytes.h"
+#include "wide_column_layer/types/values.h"
 
 namespace gemel::wide_column {
 namespace {
@@ -39,7 +40,7 @@ Token TokenOf(std::string_view partition_key) {
 
   std::array<std::uint64_t, 2> tail{};
   for (std::size_t i = 0; i < rest.size(); ++i) {
-    const auto sign_extended = static_cast<std::uint64_t>(LoadLittle<std::int8_t>(&rest[i]));
+    const auto sign_extended = static_cast<std::uint64_t>(ToInteger(rest.substr(i, 1)));
     tail[i / kWordSize] ^= sign_extended << (8 * (i % kWordSize));
   }
   h1 ^= ScrambleFirst(tail[0]) ^ partition_key.size();

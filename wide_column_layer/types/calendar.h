@@ -26,9 +26,9 @@ constexpr std::int64_t FloorDivide(std::int64_t a, std::int64_t b) {
 
 // Each Parse gives nothing for text that Cassandra would not accept.
 
-std::optional<std::int64_t> ParseTimestamp(std::string_view text);
-std::optional<std::int64_t> ParseDate(std::string_view text);
-std::optional<std::int64_t> ParseTime(std::string_view text);
+std::optional<std::int64_t> ParseTimestamp(std::string_view input);
+std::optional<std::int64_t> ParseDate(std::string_view input);
+std::optional<std::int64_t> ParseTime(std::string_view input);
 
 /// Such as `2011-02-03 04:05:00.000Z`, with `separator` in place of the space.
 std::string FormatTimestamp(std::int64_t millis, char separator);
