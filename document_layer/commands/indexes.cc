@@ -65,7 +65,10 @@ Indexes KeepMissing(const Indexes& wanted, const Collection& collection) {
   Indexes all = collection.indexes;
   for (const auto& index : wanted) {
     const auto provides = [&](const auto& other) { return AlreadyProvides(*other, *index); };
-    if (std::ranges::none_of(all, provides)) all.push_back(index);
+    const auto namesake = std::ranges::find(all, index->name, &Index::name);
+    const bool exists =
+        namesake != all.end() ? provides(*namesake) : std::ranges::any_of(all, provides);
+    if (!exists) all.push_back(index);
     if (all.size() > kMaxIndexes) {
       Fail(Code::kCannotCreateIndex, "a collection can have {} indexes", kMaxIndexes);
     }

@@ -66,9 +66,9 @@ class Execution {
     if (update_ == nullptr) {
       context_.writer.Remove(*collection_, row.record, row.document);
     } else {
-      const Document after = update_->Apply(row.document, query_->filter);
+      const auto [after, modified] = update_->Apply(row.document, query_->filter);
       if (statement_.image == Image::kAfter) KeepImage(after);
-      if (after.bytes() != row.document.bytes()) {
+      if (modified) {
         context_.writer.Replace(*collection_, row.record, row.document, after);
         ++outcome_.modified;
       }

@@ -45,12 +45,12 @@ void CheckPassable(Edits edits, Value obstacle) {
 /// Rewrites values whose own path has `depth` names.
 class Rewriter {
  public:
-  Rewriter(std::size_t depth, bson::Arena& arena) : depth_(depth), arena_(arena) {}
+  Rewriter(std::size_t depth, Workspace& workspace) : depth_(depth), workspace_(workspace) {}
 
   Value Rewrite(Value current, Edits edits) const {
     if (edits[0].names.size() == depth_) {
       if (current.missing() && !Creates(edits)) return current;
-      return edits[0].change(current, arena_);
+      return edits[0].change(current, workspace_);
     }
     if (current.is_document()) return Fields(current.document(), edits);
     if (current.is_array()) return Elements(current, edits);
@@ -66,7 +66,7 @@ class Rewriter {
       const Edits group = TakeGroup(edits);
       changed.push_back({NameOf(group[0]), Below().Rewrite(document.Get(NameOf(group[0])), group)});
     }
-    bson::Builder out(arena_.NewBuffer());
+    bson::Builder out(workspace_.NewBuffer());
     for (const bson::Field& field : document) {
       const auto found =
           std::ranges::lower_bound(changed, field.name, NameBefore, &bson::Field::name);
@@ -81,7 +81,7 @@ class Rewriter {
   }
 
  private:
-  Rewriter Below() const { return {depth_ + 1, arena_}; }
+  Rewriter Below() const { return {depth_ + 1, workspace_}; }
   std::string_view NameOf(const Edit& edit) const { return edit.names[depth_]; }
 
   /// The edits at the front that lie below one name.
@@ -93,7 +93,7 @@ class Rewriter {
 
   /// An element that is unset becomes null, so that the others keep their positions.
   Value Elements(Value array, Edits edits) const {
-    bson::Builder out(arena_.NewBuffer());
+    bson::Builder out(workspace_.NewBuffer());
     auto element = array.elements().begin();
     const auto copy_until = [&](std::size_t position) {
       for (; element != std::default_sentinel && out.pushed() < position; ++element) {
@@ -128,7 +128,7 @@ class Rewriter {
   }
 
   std::size_t depth_;
-  bson::Arena& arena_;
+  Workspace& workspace_;
 };
 
 }  // namespace
@@ -173,8 +173,8 @@ const Edit* SortAndFindClash(std::span<Edit> edits) {
   return clash == edits.end() ? nullptr : &*std::next(clash);
 }
 
-bson::Document ApplyEdits(bson::Document document, Edits edits, bson::Arena& arena) {
-  return Rewriter(0, arena).Fields(document, edits);
+bson::Document ApplyEdits(bson::Document document, Edits edits, Workspace& workspace) {
+  return Rewriter(0, workspace).Fields(document, edits);
 }
 
 }  // namespace gemel::document

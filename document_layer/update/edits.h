@@ -15,8 +15,14 @@
 
 namespace gemel::document {
 
+/// Where one document's new values are built.
+struct Workspace : bson::Arena {
+  /// In a few cases MongoDB reports a document as modified although it comes out the same.
+  bool counts_as_modified = false;
+};
+
 /// Makes a field's new value from its current one. Either may be missing.
-using Change = std::function<bson::Value(bson::Value current, bson::Arena& arena)>;
+using Change = std::function<bson::Value(bson::Value current, Workspace& workspace)>;
 
 Change SetTo(bson::Value value);
 
@@ -48,6 +54,7 @@ bool IsElementPattern(std::string_view name);
 const Edit* SortAndFindClash(std::span<Edit> edits);
 
 /// The edits must be sorted, must not clash and must have only plain names and positions.
-bson::Document ApplyEdits(bson::Document document, std::span<const Edit> edits, bson::Arena& arena);
+bson::Document ApplyEdits(bson::Document document, std::span<const Edit> edits,
+                          Workspace& workspace);
 
 }  // namespace gemel::document

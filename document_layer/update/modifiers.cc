@@ -26,26 +26,28 @@ void CheckNumber(Value value, std::string_view name) {
   Fail(Code::kTypeMismatch, "{} needs numbers, and {} is not one", name, ToText(value));
 }
 
-Value CheckFits(std::optional<Value> result, std::string_view name) {
-  if (!result) Fail(Code::kBadValue, "the result of {} does not fit a long", name);
-  return *result;
+/// A result that equals the current value, and has its type, leaves it just as it is written.
+Value Settle(Value current, std::optional<Value> result, Workspace& workspace) {
+  if (!result) Fail(Code::kBadValue, "the result of the update does not fit a long");
+  workspace.counts_as_modified |= result->IsNan();
+  return result->type() == current.type() && Equal(*result, current) ? current : *result;
 }
 
 Change Increment(Value operand, Context& /*context*/) {
   CheckNumber(operand, "$inc");
-  return [operand](Value current, Arena& arena) {
+  return [operand](Value current, Workspace& workspace) {
     if (current.missing()) return operand;
     CheckNumber(current, "$inc");
-    return CheckFits(Add(current, operand, arena), "$inc");
+    return Settle(current, Add(current, operand, workspace), workspace);
   };
 }
 
 Change Multiply(Value operand, Context& /*context*/) {
   CheckNumber(operand, "$mul");
-  return [operand](Value current, Arena& arena) {
-    if (current.missing()) current = 0;
+  return [operand](Value current, Workspace& workspace) {
+    if (current.missing()) return *Multiply(0, operand, workspace);
     CheckNumber(current, "$mul");
-    return CheckFits(Multiply(current, operand, arena), "$mul");
+    return Settle(current, Multiply(current, operand, workspace), workspace);
   };
 }
 
@@ -140,7 +142,9 @@ PushOptions ParsePushOptions(Value operand, const bson::Collator* collator) {
 }
 
 Change Push(Value operand, Context& context) {
-  return [options = ParsePushOptions(operand, context.collator())](Value current, Arena& arena) {
+  return [options = ParsePushOptions(operand, context.collator())](Value current,
+                                                                   Workspace& workspace) {
+    workspace.counts_as_modified |= options.order.has_value();
     std::vector<Value> list = ListOf(current, "$push");
     const std::int64_t size = std::ssize(list);
     const std::int64_t position = std::clamp(options.position.value_or(size), -size, size);
@@ -149,7 +153,7 @@ Change Push(Value operand, Context& context) {
     if (options.order) std::ranges::stable_sort(list, *options.order);
     const std::int64_t all = std::ssize(list);
     const std::int64_t kept = std::clamp(options.slice.value_or(all), -all, all);
-    return ArrayOf(kept < 0 ? std::span(list).last(-kept) : std::span(list).first(kept), arena);
+    return ArrayOf(kept < 0 ? std::span(list).last(-kept) : std::span(list).first(kept), workspace);
   };
 }
 

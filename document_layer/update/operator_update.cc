@@ -158,17 +158,17 @@ class OperatorUpdate final : public Update {
     SortWithoutClash(all);
   }
 
-  Document Rewrite(Document before, const Condition* filter, bson::Arena& arena) override {
+  Document Rewrite(Document before, const Condition* filter, Workspace& workspace) override {
     const bool inserting = filter == nullptr;
     if (!has_positionals_ && renames_.empty() && (!inserting || on_insert_.empty())) {
-      return Finish(before, edits_, arena);
+      return Finish(before, edits_, workspace);
     }
     matched_position_.reset();
     if (has_positionals_ && !inserting) filter->Matches(before, &matched_position_);
     resolved_.clear();
-    for (const Edit& edit : edits_) Resolve(edit, {}, before, arena);
+    for (const Edit& edit : edits_) Resolve(edit, {}, before, workspace);
     for (const Edit& edit : inserting ? std::span(on_insert_) : std::span<Edit>()) {
-      Resolve(edit, {}, before, arena);
+      Resolve(edit, {}, before, workspace);
     }
     for (const auto& [from, to] : renames_) {
       const Value moved = FollowForRename(before, from, true);
@@ -178,20 +178,20 @@ class OperatorUpdate final : public Update {
       resolved_.push_back({to, SetTo(moved)});
     }
     SortWithoutClash(resolved_);
-    return Finish(before, resolved_, arena);
+    return Finish(before, resolved_, workspace);
   }
 
-  static Document Finish(Document before, std::span<const Edit> edits, bson::Arena& arena) {
+  static Document Finish(Document before, std::span<const Edit> edits, Workspace& workspace) {
     for (const Edit& edit : edits) {
       if (edit.reach == Reach::kCreates) CheckTopLevelName(edit.names[0]);
     }
-    return ApplyEdits(before, edits, arena);
+    return ApplyEdits(before, edits, workspace);
   }
 
   /// Adds a plain edit for each path that `edit` stands for. `done` leads to `value` so far.
-  void Resolve(const Edit& edit, Names done, Value value, bson::Arena& arena) {
+  void Resolve(const Edit& edit, Names done, Value value, Workspace& workspace) {
     const auto spell = [&](std::size_t position) -> std::string_view {
-      return arena.NewBuffer() = std::to_string(position);
+      return workspace.NewBuffer() = std::to_string(position);
     };
     while (done.size() < edit.names.size() && !IsElementPattern(edit.names[done.size()])) {
       std::string_view name = edit.names[done.size()];
@@ -213,7 +213,7 @@ class OperatorUpdate final : public Update {
     for (const Value element : value.elements()) {
       if (identifier.empty() || IsChosen(identifier, element)) {
         done.back() = spell(position);
-        Resolve(edit, done, element, arena);
+        Resolve(edit, done, element, workspace);
       }
       ++position;
     }

@@ -18,9 +18,10 @@ class Replacement final : public Update {
   bool is_replacement() const override { return true; }
 
  private:
-  Document Rewrite(Document before, const Condition* /*filter*/, bson::Arena& arena) override {
+  Document Rewrite(Document before, const Condition* /*filter*/, Workspace& workspace) override {
     for (const bson::Field& field : replacement_) CheckTopLevelName(field.name);
-    return InheritId(before, replacement_, arena);
+    workspace.counts_as_modified = replacement_.bytes() != before.bytes();
+    return InheritId(before, replacement_, workspace);
   }
 
   Document replacement_;
@@ -32,8 +33,8 @@ class PipelineUpdate final : public Update {
       : stages_(ParseUpdatePipeline(stages.document(), context)) {}
 
  private:
-  Document Rewrite(Document before, const Condition* /*filter*/, bson::Arena& arena) override {
-    return InheritId(before, stages_(before), arena);
+  Document Rewrite(Document before, const Condition* /*filter*/, Workspace& workspace) override {
+    return InheritId(before, stages_(before), workspace);
   }
 
   Transform stages_;
@@ -41,9 +42,9 @@ class PipelineUpdate final : public Update {
 
 }  // namespace
 
-Document Update::InheritId(Document before, Document after, bson::Arena& arena) {
+Document Update::InheritId(Document before, Document after, Workspace& workspace) {
   const Value own_id = after.Get("_id");
-  bson::Builder result(arena.NewBuffer());
+  bson::Builder result(workspace.NewBuffer());
   result.Add("_id", own_id.missing() ? before.Get("_id") : own_id);
   for (const bson::Field& field : after) {
     if (field.name != "_id") result.Add(field);
@@ -52,7 +53,7 @@ Document Update::InheritId(Document before, Document after, bson::Arena& arena) 
 }
 
 Document Update::RewriteKeepingId(Document before, const Condition* filter) {
-  const Document after = Rewrite(before, filter, arena_);
+  const Document after = Rewrite(before, filter, workspace_);
   const Value id = before.Get("_id");
   if (!id.missing() && !Equal(id, after.Get("_id"))) {
     Fail(Code::kImmutableField, "the update would change the immutable field '_id'");
@@ -60,13 +61,15 @@ Document Update::RewriteKeepingId(Document before, const Condition* filter) {
   return after;
 }
 
-Document Update::Apply(Document before, const Condition& filter) {
-  arena_.Reset();
-  return RewriteKeepingId(before, &filter);
+Update::Result Update::Apply(Document before, const Condition& filter) {
+  workspace_.Reset();
+  workspace_.counts_as_modified = false;
+  const Document after = RewriteKeepingId(before, &filter);
+  return {after, workspace_.counts_as_modified || after.bytes() != before.bytes()};
 }
 
 Document Update::MakeNew(const Condition& filter) {
-  arena_.Reset();
+  workspace_.Reset();
   std::vector<Edit> edits;
   ForEachConjunct(filter, [&](const Condition& part) {
     if (part.kind != Condition::Kind::kEqual) return;
@@ -81,7 +84,7 @@ Document Update::MakeNew(const Condition& filter) {
     Fail(Code::kNotSingleValueField, "the filter gives the upsert two values for '{}'",
          clash->PathText());
   }
-  return RewriteKeepingId(ApplyEdits(Document(), edits, arena_), nullptr);
+  return RewriteKeepingId(ApplyEdits(Document(), edits, workspace_), nullptr);
 }
 
 std::unique_ptr<Update> ParseUpdate(Value update, Value array_filters, Context& context) {

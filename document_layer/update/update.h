@@ -9,6 +9,7 @@
 
 #include "document_layer/bson/builder.h"
 #include "document_layer/query/filter.h"
+#include "document_layer/update/edits.h"
 
 namespace gemel::document {
 
@@ -18,8 +19,13 @@ class Update {
  public:
   virtual ~Update() = default;
 
+  struct Result {
+    bson::Document after;
+    bool modified;
+  };
+
   /// What becomes of a document that `filter` matched. Results last until the next call.
-  bson::Document Apply(bson::Document before, const Condition& filter);
+  Result Apply(bson::Document before, const Condition& filter);
 
   /// What an upsert inserts: the fields that `filter` sets equal to something, with the update
   /// applied to them. It may still lack an _id.
@@ -30,15 +36,16 @@ class Update {
  protected:
   /// `filter` is null when the document is being inserted.
   virtual bson::Document Rewrite(bson::Document before, const Condition* filter,
-                                 bson::Arena& arena) = 0;
+                                 Workspace& workspace) = 0;
 
   /// For the kinds that may leave _id out: gives `after` the _id of `before` if it has none.
-  static bson::Document InheritId(bson::Document before, bson::Document after, bson::Arena& arena);
+  static bson::Document InheritId(bson::Document before, bson::Document after,
+                                  Workspace& workspace);
 
  private:
   bson::Document RewriteKeepingId(bson::Document before, const Condition* filter);
 
-  bson::Arena arena_;
+  Workspace workspace_;
 };
 
 /// Checks the whole update, whether or not a document will ever reach it. `array_filters` is an

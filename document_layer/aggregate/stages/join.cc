@@ -63,8 +63,8 @@ void Join::Start(std::span<const Value> values) {
 bool Join::IsTimeToHash() {
   if (!HasIndexOn(*collection_, path_, context_.collator())) return planner_searches_ > 1;
   collection_->CheckStillExists();
-  return planner_searches_ > kFewSearches &&
-         planner_searches_ * kDocumentsPerSearch > context_.catalog.CountDocuments(*collection_);
+  return planner_searches_ > kFewSearches && planner_searches_ * kDocumentsPerSearch >
+                                                 context_.catalog.TotalsOf(*collection_).documents;
 }
 
 Pull Join::Next(Row& row) {
