@@ -5,6 +5,21 @@
 #include "base/bytes.h"
 
 namespace gemel::storage::lmdb {
+namespace {
+
+/// A scan of large values spends most of its time waiting for each new page. Pages that were
+/// appended tend to follow one another in the file and to be laid out alike, so this asks early for
+/// the header and the same entry a little further on. A wrong guess is harmless.
+void PrefetchAhead(std::string_view key) {
+  constexpr std::size_t kPageSize = 4096;
+  constexpr std::size_t kLineSize = 64;
+  const char* ahead = key.data() + 2 * kPageSize;
+  __builtin_prefetch(ahead - reinterpret_cast<std::uintptr_t>(ahead) % kPageSize);
+  __builtin_prefetch(ahead - sizeof(std::uint64_t));  // LMDB's own header of the entry.
+  __builtin_prefetch(ahead + kLineSize);
+}
+
+}  // namespace
 
 TreeCursor::TreeCursor(const Tree& tree, KeyRange range, std::size_t& open_cursors)
     : CountedCursor(open_cursors),
@@ -32,6 +47,7 @@ void TreeCursor::SeekBefore(std::string_view key) {
 
 void TreeCursor::Next() {
   Publish(Settle(Step(Direction::kForward), Direction::kForward), Direction::kForward);
+  if (valid()) PrefetchAhead(key());
 }
 
 void TreeCursor::Prev() {
