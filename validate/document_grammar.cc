@@ -144,9 +144,8 @@ Grammar Writes() {
 
 Grammar Indexes() {
   return {
-    // The paths of one index share their arrays, or it would refuse some documents.
-    {"key", {"<named_path>: <sign>", "<named_path>: <sign>", "<path>: 1", R"("p.x": <sign>, "p.y": <sign>)",
-             "<named_path>: <sign>, _id: <sign>"}},
+    // With two paths that can each have an array, an index would refuse some documents.
+    {"key", {"<named_path>: <sign>", "<named_path>: <sign>", "<path>: 1", "<named_path>: <sign>, _id: <sign>"}},
     {"index_option", {"", "", "", "", ", sparse: true", R"(, collation: {locale: "en", strength: 1})",
                       ", partialFilterExpression: {n: {<range>: <small>}}",
                       ", partialFilterExpression: {<named_path>: {$exists: true}}"}},
@@ -157,6 +156,7 @@ Grammar Indexes() {
                   R"(show(ok) createIndexes: "c", indexes: [{key: {<wildcard>: 1}, <name>}])"}},
     {"wildcard", {R"("$**")", R"("p.$**")"}},
     {"restricting", {R"(createIndexes: "c", indexes: [{key: {n: <sign>, <named_path>: <sign>}, <name>}])",
+                     R"(createIndexes: "c", indexes: [{key: {"p.x": <sign>, "p.y": <sign>}, <name>}])",
                      R"(createIndexes: "c", indexes: [{key: {<top>: "hashed"}, <name>}])",
                      R"(createIndexes: "c", indexes: [{key: {s: 1, n: -1}, <name>, unique: true}])",
                      R"(dropIndexes: "c", index: "*")"}},

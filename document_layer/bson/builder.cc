@@ -1,6 +1,7 @@
 #include "document_layer/bson/builder.h"
 
 #include "document_layer/bson/decimal.h"
+#include "document_layer/error.h"
 
 namespace gemel::document::bson {
 
@@ -8,6 +9,9 @@ Builder& Builder::Add(std::string_view name, Value value) {
   if (value.missing()) return *this;
   StartField(value.type(), name);
   value.AppendPayload(bytes_);
+  if (size_bytes() > kMaxSize) {
+    Fail(Code::kBSONObjectTooLarge, "a document or array has grown past {} bytes", kMaxSize);
+  }
   return *this;
 }
 

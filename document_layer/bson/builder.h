@@ -24,6 +24,9 @@ namespace gemel::document::bson {
 /// point into the string that is being written.
 class Builder {
  public:
+  /// Far more than can be stored or sent. It stops a small request from filling memory.
+  static constexpr std::size_t kMaxSize = 8 * kMaxDocumentSize;
+
   explicit Builder(std::string& bytes) : bytes_(bytes), start_(bytes.size()) {
     bytes.append(kSizePrefix, '\0');
   }

@@ -17,7 +17,7 @@ struct Write {
   std::optional<Document> inserted;
 };
 
-struct Totals {
+struct Tally {
   std::int64_t errors = 0;
   std::int64_t inserted = 0;
   std::int64_t matched = 0;
@@ -73,17 +73,17 @@ Task RunWrite(Request& request, const Write& write, Outcome& outcome) {
   outcome.matched = 1;
 }
 
-void Report(const Write& write, const Outcome& outcome, bson::Builder& result, Totals& totals) {
+void Report(const Write& write, const Outcome& outcome, bson::Builder& result, Tally& tally) {
   result.Add("n", Value::Integer(outcome.upserted() ? 1 : outcome.matched));
   if (write.statement.update.missing()) {
-    (write.inserted ? totals.inserted : totals.deleted) += outcome.matched;
+    (write.inserted ? tally.inserted : tally.deleted) += outcome.matched;
     return;
   }
-  totals.matched += outcome.matched;
-  totals.modified += outcome.modified;
+  tally.matched += outcome.matched;
+  tally.modified += outcome.modified;
   result.Add("nModified", Value::Integer(outcome.modified));
   if (!outcome.upserted()) return;
-  ++totals.upserted;
+  ++tally.upserted;
   result.OpenDocument("upserted").Add("_id", outcome.upserted_id.get());
 }
 
@@ -103,10 +103,10 @@ Task BulkWrite(Request& request) {
   const FirstBatch first = TakeCursorOptions(arguments);
   arguments.Finish();
 
-  Totals totals;
+  Tally tally;
   WriteErrorWriter errors;
   std::vector<std::string> results;
-  for (std::size_t index = 0; index < writes.size() && (!ordered || totals.errors == 0); ++index) {
+  for (std::size_t index = 0; index < writes.size() && (!ordered || tally.errors == 0); ++index) {
     co_await YieldIfSpent(request.state.budget);
     request.state.budget.Spend();
     Outcome outcome;
@@ -116,13 +116,13 @@ Task BulkWrite(Request& request) {
     } catch (const Error& error) {
       failure = error;
       outcome = {};
-      ++totals.errors;
+      ++tally.errors;
     }
     std::string bytes;
     bson::Builder result(bytes);
     result.Add("ok", failure ? 0.0 : 1.0).Add("idx", Value::Integer(index));
     if (failure) errors.Write(*failure, result);
-    Report(writes[index], outcome, result, totals);
+    Report(writes[index], outcome, result, tally);
     result.Finish();
     if (failure || !errors_only) results.push_back(std::move(bytes));
   }
@@ -131,12 +131,12 @@ Task BulkWrite(Request& request) {
   cursor->collection_name = "$cmd.bulkWrite";
   cursor->plan = MakeList(std::move(results), cursor->context);
   co_await ReplyWithCursor(request, std::move(cursor), first);
-  request.reply.Add("nErrors", Value::Integer(totals.errors))
-      .Add("nInserted", Value::Integer(totals.inserted))
-      .Add("nMatched", Value::Integer(totals.matched))
-      .Add("nModified", Value::Integer(totals.modified))
-      .Add("nUpserted", Value::Integer(totals.upserted))
-      .Add("nDeleted", Value::Integer(totals.deleted));
+  request.reply.Add("nErrors", Value::Integer(tally.errors))
+      .Add("nInserted", Value::Integer(tally.inserted))
+      .Add("nMatched", Value::Integer(tally.matched))
+      .Add("nModified", Value::Integer(tally.modified))
+      .Add("nUpserted", Value::Integer(tally.upserted))
+      .Add("nDeleted", Value::Integer(tally.deleted));
 }
 
 }  // namespace gemel::document

@@ -132,7 +132,7 @@ void ListDatabases(Request& request) {
     fields.Add("name", name);
     std::int64_t size = 0;
     if (!name_only) {
-      for (const auto& one : catalog.CollectionsOf(name)) size += catalog.MeasureRecords(*one);
+      for (const auto& one : catalog.CollectionsOf(name)) size += catalog.TotalsOf(*one).bytes;
       fields.Add("sizeOnDisk", size).Add("empty", false);
     }
     const Document entry = fields.Finish();

@@ -142,7 +142,7 @@ Task Count(Request& request) {
                           !arguments.Take("limit").IsTrue();
   std::int64_t count = 0;
   if (counts_all && collection != nullptr) {
-    count = request.state.catalog.CountDocuments(*collection);
+    count = request.state.catalog.TotalsOf(*collection).documents;
   } else {
     for (Row row; co_await NextRow(*cursor->plan, row);) ++count;
   }

@@ -51,9 +51,10 @@ class Execution {
   StagePtr Plan() { return PlanQuery(query_, collection_, context_); }
 
   /// A sort hands on a copy, which another client may have outdated while the sort was yielding.
-  bool IsStale(const Row& row) {
+  bool IsStale(Row& row) {
     if (query_->sort.empty()) return false;
     collection_->CheckStillExists();
+    row.document = context_.constants.Keep(row.document).document();  // Get may end its view.
     std::string buffer;
     const auto record = context_.store.Get(RecordKey(collection_->id, row.record));
     return !record || collection_->Decode(*record, buffer).bytes() != row.document.bytes();

@@ -36,7 +36,13 @@ Path Join(const Term& parent, const Condition& child, bson::Arena& arena) {
 }
 
 void CollectTerms(const Condition& filter, const Term& parent, bson::Arena& arena, Terms& terms) {
+  // Combining terms is quadratic, and leaving some out only loosens the bounds.
+  constexpr std::size_t kMaxTerms = 128;
   ForEachConjunct(filter, [&](const Condition& part) {
+    if (terms.list.size() == kMaxTerms) {
+      terms.complete = false;
+      return;
+    }
     const bool is_negation = part.kind == Kind::kNor && part.children.size() == 1 &&
                              part.children[0].has_path() && parent.element == nullptr;
     const bool is_elem_match = part.kind == Kind::kAnyElement || part.kind == Kind::kAnyDocument;

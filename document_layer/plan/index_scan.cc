@@ -115,11 +115,10 @@ class IndexScan : public Stage {
     for (bool on_key = false;;) {
       // Stopping on a key that a skip has just reached would lose it.
       if (!on_key && budget.spent()) return Pull::kYield;
-      if (!on_key && !scan_.Next()) return Pull::kEnd;
       budget.Spend();
+      if (!on_key && !scan_.Next()) return Pull::kEnd;
       ++source_.context.keys_examined;
       ++examined_;
-      on_key = false;
       if (const auto edge = bounds_.NextEdge(scan_.key(), access_.direction)) {
         if (budget.spent()) return Pull::kYield;
         if (!scan_.SkipTo(*edge)) return Pull::kEnd;
@@ -127,6 +126,7 @@ class IndexScan : public Stage {
         continue;
       }
       row = {.record = RecordOfEntry(scan_.value())};
+      on_key = false;
       if (!may_repeat_ || !access_.index->is_multikey()) return Pull::kRow;
       if (seen_.insert(row.record).second) return Pull::kRow;
     }

@@ -138,7 +138,8 @@ StagePtr PlanFreely(const Source& source) {
   std::vector<Route> routes;
   if (auto both = IntersectionOf(accesses)) routes.push_back(std::move(*both));
   ForEachConjunct(query.filter, [&](const Condition& part) {
-    if (part.kind != Kind::kOr) return;
+    constexpr std::size_t kMaxJoinedRoutes = 10;
+    if (part.kind != Kind::kOr || routes.size() == kMaxJoinedRoutes) return;
     if (auto any = UnionFor(part, source)) routes.push_back(std::move(*any));
   });
   if (accesses.size() == 1 && routes.empty()) return Build(std::move(accesses[0]), source);

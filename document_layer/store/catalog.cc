@@ -217,7 +217,7 @@ std::shared_ptr<Collection> Catalog::Create(std::string_view database, std::stri
   collection->id = next_id_++;
   collection->uuid = NewUuid(random_);
   collection->last_record = 0;
-  collection->document_count = 0;
+  collection->totals = Totals();
   const auto id_index = MakeIdIndex(collection->collation.get());
   id_index->built_until = Index::kAllRecords;
   AddIndex(*collection, id_index);
@@ -296,21 +296,14 @@ void Catalog::Write(const storage::WriteBatch& batch) {
   }
 }
 
-std::int64_t Catalog::MeasureRecords(const Collection& collection) {
-  std::int64_t size = 0;
-  Scan records(store_, KeyRange::WithPrefix(RecordPrefix(collection.id)));
-  while (records.Next()) size += std::ssize(records.value());
-  return size;
-}
-
-std::int64_t Catalog::CountDocuments(Collection& collection) {
-  if (!collection.document_count) {
-    std::int64_t count = 0;
-    Scan ids(store_, KeyRange::WithPrefix(IndexPrefix(collection.indexes.front()->id)));
-    while (ids.Next()) ++count;
-    collection.document_count = count;
+Totals Catalog::TotalsOf(Collection& collection) {
+  if (collection.totals) return *collection.totals;
+  Totals totals;
+  for (Scan records(store_, KeyRange::WithPrefix(RecordPrefix(collection.id))); records.Next();) {
+    ++totals.documents;
+    totals.bytes += LoadLittle<std::uint32_t>(records.value().data());
   }
-  return *collection.document_count;
+  return collection.totals.emplace(totals);
 }
 
 }  // namespace gemel::document

@@ -24,6 +24,11 @@ class Random;
 
 namespace gemel::document {
 
+struct Totals {
+  std::int64_t documents = 0;
+  std::int64_t bytes = 0;  // Before any compression.
+};
+
 /// Running queries share a collection, so that they can find out that it has gone.
 struct Collection {
   std::string database;
@@ -38,7 +43,7 @@ struct Collection {
 
   // None of the rest is stored.
   std::optional<RecordId> last_record;
-  std::optional<std::int64_t> document_count;
+  std::optional<Totals> totals;
   PlanCache plans;
   bool dropped = false;
 
@@ -102,9 +107,9 @@ class Catalog {
   /// Stores a change that was made to the collection or its indexes, together with `batch`.
   void Save(Collection& collection, storage::WriteBatch batch = {});
 
-  std::int64_t CountDocuments(Collection& collection);
-  /// The bytes of its records, found by reading them all.
-  std::int64_t MeasureRecords(const Collection& collection);
+  /// Totals are kept only in memory, which spares each write a second key. So the first call after
+  /// the catalogue is loaded reads the whole collection.
+  Totals TotalsOf(Collection& collection);
 
  private:
   using Collections = std::map<std::string, std::shared_ptr<Collection>, std::less<>>;

@@ -51,6 +51,10 @@ bool IsBlankTimestamp(Value value) {
   return value.type() == bson::Type::kTimestamp && value.timestamp() == 0;
 }
 
+Totals ShareOf(const Document* document) {
+  return document == nullptr ? Totals() : Totals{1, std::ssize(document->bytes())};
+}
+
 bool MayChangeEntries(const Index& index, Document before, Document after) {
   if (index.partial_filter || index.kind != Index::Kind::kOrdered) return true;
   return std::ranges::any_of(index.paths, [&](Path path) {
@@ -66,7 +70,7 @@ Document Writer::Insert(Collection& collection, Document document) {
   const RecordId record = NextRecord(collection);
   Change(collection, record, nullptr, &stored);
   collection.last_record = record;
-  if (collection.document_count) ++*collection.document_count;
+
   return stored;
 }
 
@@ -79,7 +83,6 @@ void Writer::Replace(Collection& collection, RecordId record, Document before, D
 
 void Writer::Remove(Collection& collection, RecordId record, Document before) {
   Change(collection, record, &before, nullptr);
-  if (collection.document_count) --*collection.document_count;
 }
 
 Document Writer::PrepareInsert(Document document) {
@@ -146,7 +149,12 @@ void Writer::Change(Collection& collection, RecordId record, const Document* bef
   } else {
     batch_.Put(kDefaultSpace, key, collection.compressor->Compress(*after, compressed_));
   }
+  const Totals old_share = ShareOf(before);
+  const Totals new_share = ShareOf(after);
   Flush(collection);
+  if (!collection.totals) return;
+  collection.totals->documents += new_share.documents - old_share.documents;
+  collection.totals->bytes += new_share.bytes - old_share.bytes;
 }
 
 void Writer::ChangeEntries(const Collection& collection, Index& index, RecordId record,

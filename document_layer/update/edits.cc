@@ -118,9 +118,6 @@ class Rewriter {
         }
         while (out.pushed() < *position) out.Push(Value::Null());
         out.Push(Below().Rewrite(Value(), group));
-        if (out.size_bytes() > 2 * bson::kMaxDocumentSize) {
-          Fail(Code::kBSONObjectTooLarge, "the update makes an array too large for a document");
-        }
       }
     }
     copy_until(SIZE_MAX);
