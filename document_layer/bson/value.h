@@ -26,6 +26,8 @@
 namespace gemel::document::bson {
 
 inline constexpr std::size_t kMaxDocumentSize = std::size_t{16} << 20;
+/// A command or a result may be a little larger, so that it can carry a whole document.
+inline constexpr std::size_t kMaxCarrierSize = kMaxDocumentSize + (16 << 10);
 
 enum class Type : std::uint8_t {
   kMissing = 0,  // Not a BSON type: what looking up an absent field gives.

@@ -27,7 +27,7 @@ Task FillBatch(Cursor& cursor, bson::Builder& reply, std::string_view name, Batc
       break;
     }
     const std::size_t size = row.document.bytes().size();
-    if (size > kMaxReplyDocumentSize) {
+    if (size > bson::kMaxCarrierSize) {
       Fail(Code::kBSONObjectTooLarge, "a result has {} bytes, too many for a document", size);
     }
     if (documents.pushed() > 0 && documents.size_bytes() + size > bson::kMaxDocumentSize) {

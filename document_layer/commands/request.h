@@ -14,8 +14,6 @@
 namespace gemel::document {
 
 inline constexpr std::int32_t kMaxWritesInBatch = 100'000;
-/// A result may be a little larger than a stored document.
-inline constexpr std::size_t kMaxReplyDocumentSize = bson::kMaxDocumentSize + (16 << 10);
 
 /// Everything that outlives a request.
 struct State {

@@ -75,7 +75,8 @@ Document Writer::Insert(Collection& collection, Document document) {
 }
 
 void Writer::Replace(Collection& collection, RecordId record, Document before, Document after) {
-  CheckLimits(after, Location(17419));
+  const bool far_too_large = after.bytes().size() > bson::kMaxCarrierSize;
+  CheckLimits(after, far_too_large ? Code::kBSONObjectTooLarge : Location(17419));
   // Looking for a duplicate key ends the view that `before` may be.
   const Document kept(before_.assign(before.bytes()));
   Change(collection, record, &kept, &after);

@@ -14,8 +14,6 @@ namespace {
 
 constexpr std::size_t kWordSize = sizeof(std::uint32_t);
 constexpr std::size_t kMaxSequences = 2;
-/// A command may be a little larger than a document, so that it can carry one.
-constexpr std::size_t kMaxCommandSize = bson::kMaxDocumentSize + (16 << 10);
 
 constexpr std::array<std::string_view, 5> kOpeningCommands = {"hello", "isMaster", "ismaster",
                                                               "buildInfo", "buildinfo"};
@@ -46,7 +44,7 @@ std::string_view TakeName(std::string_view& rest) {
 
 bson::Document TakeDocument(std::string_view& rest) {
   const bson::Document document = bson::Validate(rest);
-  if (document.bytes().size() > kMaxCommandSize) {
+  if (document.bytes().size() > bson::kMaxCarrierSize) {
     Fail(Code::kBSONObjectTooLarge, "a document of {} bytes is too large", document.bytes().size());
   }
   rest.remove_prefix(document.bytes().size());

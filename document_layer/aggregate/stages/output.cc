@@ -165,8 +165,8 @@ class Merge final : public BlockingStage {
     for (const auto& [slot, value] : plan_.bindings) {
       context().variables.Set(slot, value->Evaluate({document_, arena_, context()}));
     }
-    const Document after = UpdateToApply().Apply(match.document, query_->filter);
-    if (after.bytes() == match.document.bytes()) return;
+    const auto [after, modified] = UpdateToApply().Apply(match.document, query_->filter);
+    if (!modified) return;
     context().writer.Replace(*collection_, match.record, match.document, after);
   }
 
