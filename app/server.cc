@@ -40,7 +40,6 @@ Server::Server(const ServeOptions& options) {
   }
 
   for (const auto& [layer, wishes] : layers) {
-    if (layer->open_service == nullptr) continue;
     const storage::EngineOptions engine{
         .kind = data_folder_ ? data_folder_->EngineOf(layer->name)
                              : storage::EngineNamed(wishes.engine).value_or(layer->usual_engine),

@@ -33,9 +33,9 @@ class GemelServer:
                 break
         else:
             raise RuntimeError(f"gemel serve ended with status {self.process.wait()}")
-        self.mongo_port = int(ports.get("mongodb", 0))
+        self.mongo_port = int(ports["mongodb"])
         self.mongo_uri = f"mongodb://127.0.0.1:{self.mongo_port}"
-        self.cql_port = int(ports.get("cql", 0))
+        self.cql_port = int(ports["cql"])
         self.http_port = int(ports["http"])
 
     def ctl(self, *arguments):
