@@ -111,8 +111,8 @@ Grammar SphereGrammar() {
                 "$geoIntersects: {$geometry: <shape>}", "$geoIntersects: {$geometry: <shape>}"}},
     {"old shape", {"$box: [<pair>, <pair>]", "$center: [<pair>, <degrees>]",
                    "$polygon: [<pair>, <pair>, <pairs>]", "$centerSphere: [<pair>, <radians>]"}},
-    {"near", {R"($near: {$geometry: {type: "Point", coordinates: <free pair>}<meter limits>})",
-              "$nearSphere: <free pair><radian limits>"}},
+    {"near", {R"($near: {$geometry: {type: "Point", coordinates: <center>}<meter limits>})",
+              "$nearSphere: <center><radian limits>"}},
     {"meter limits", {"", ", $maxDistance: <meters>", ", $minDistance: <meters>"}},
     {"radian limits", {"", ", $maxDistance: <radians>", ", $minDistance: <radians>"}},
     {"narrowing", {"k: <k>", "k: {$in: [0, 2]}", "k: {$gt: 0}", "k: {$gte: 0}"}},
@@ -125,7 +125,7 @@ Grammar SphereGrammar() {
                   "projection: {_id: 1, <distance>}",
               R"(find: "c", filter: {"p.at": {<near>}, <narrowing>}, )"
                   "projection: {_id: 0, none: 1, <distance>}, limit: 12",
-              R"(unordered aggregate: "c", cursor: {}, pipeline: [{$geoNear: {near: <free pair>, )"
+              R"(unordered aggregate: "c", cursor: {}, pipeline: [{$geoNear: {near: <center>, )"
                   R"(query: {<narrowing>}, spherical: true, distanceField: "p", )"
                   "distanceMultiplier: 2, maxDistance: <radians>}}]"}},
   };
@@ -148,11 +148,11 @@ Grammar PlaneGrammar() {
 /// do not: whether a line that ends on an edge crosses it is a matter of rounding.
 class Neighborhood {
  public:
-  explicit Neighborhood(Random& random) : random_(random) {
+  Neighborhood(bool may_cross_date_line, Random& random) : random_(random) {
     // Where the equator meets the first meridian, a corner of S2's cube, a city, and the date line.
     constexpr std::pair<double, double> kPlaces[] = {{0, 0}, {45, 35}, {-73, 40}, {180, -60}};
     constexpr double kSteps[] = {1, 2, 0.1, 0.001};
-    std::tie(x_, y_) = kPlaces[random.Below(std::size(kPlaces))];
+    std::tie(x_, y_) = kPlaces[random.Below(std::size(kPlaces) - (may_cross_date_line ? 0 : 1))];
     step_ = kSteps[random.Below(std::size(kSteps))];
   }
 
@@ -166,6 +166,7 @@ class Neighborhood {
     const auto length = [&](double unit) { return format("{}", (Steps() + kReach) * step_ * unit); };
     add("pair", [&] { return LatticePair(); });
     add("free pair", [&] { return FreePair(); });
+    add("center", [&] { return FreePair(); });
     add("rings", [&] { return Rings(); });
     add("any ring", [&] { return format("[{0}, <pair>, <pair>, <pairs>, {0}]", LatticePair()); });
     add("two rings", [&] { return format("[{}, <any ring>]", Square(0, 0, kReach)); });
@@ -227,8 +228,10 @@ std::vector<std::string> MakeTextCase(Random& random) {
 }
 
 std::vector<std::string> MakeGeoCase(Random& random) {
-  Grammar grammar = random.OneIn(3) ? PlaneGrammar() : SphereGrammar();
-  Neighborhood neighborhood(random);
+  const bool spherical = !random.OneIn(3);
+  Grammar grammar = spherical ? SphereGrammar() : PlaneGrammar();
+  // Through a 2d index, MongoDB's $nearSphere misses what lies across the date line.
+  Neighborhood neighborhood(spherical, random);
   neighborhood.AddRules(grammar);
   return MakeCase(std::move(grammar), random);
 }

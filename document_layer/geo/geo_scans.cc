@@ -1,5 +1,7 @@
 #include "document_layer/geo/geo_scans.h"
 
+#include <algorithm>
+#include <cmath>
 #include <unordered_set>
 
 #include "document_layer/context.h"
@@ -69,19 +71,28 @@ class NearGuide final : public Guide {
   };
 
   NearGuide(const Near& near, Grid grid)
-      : center_(near.center),
+      : near_(near),
         grid_(grid),
         unit_(near.spherical && !near.in_meters ? kEarthRadiusMeters : 1),
         min_(near.min_distance * unit_),
         max_(near.max_distance * unit_) {
-    if (near.spherical) ruler_.emplace(near.center);
+    if (near.spherical) {
+      ruler_.emplace(near.center);
+      return;
+    }
+    // On the plane these are a little wide, and IsBetweenCircles decides.
+    const double reach = std::min(max_, FlatDistance(grid.bounds().low, grid.bounds().high));
+    const double slack = std::numeric_limits<double>::epsilon() *
+                         (std::max(std::abs(near_.center.x), std::abs(near_.center.y)) + reach);
+    min_ -= slack;
+    if (max_ > 0) max_ += slack;
   }
 
   double InQueryUnits(double distance) const { return distance / unit_; }
 
   std::optional<Prospect> Consider(Cell cell) const override {
     const double least = ruler_ ? ruler_->AtLeast(cell, grid_) * kEarthRadiusMeters
-                                : FlatDistance(center_, grid_.BoundsOf(cell));
+                                : FlatDistance(near_.center, grid_.BoundsOf(cell));
     if (least > max_ || (least < min_ && GreatestDistance(cell) < min_)) return std::nullopt;
     return Prospect{least};
   }
@@ -94,28 +105,36 @@ class NearGuide final : public Guide {
   /// A document is as near as its nearest location, and only that one need be in range.
   std::optional<Nearest> Measure(bson::Document document, Path path) const {
     std::optional<Nearest> nearest;
+    bool passes = near_.spherical;
     const auto offer = [&](Value location) {
       const std::optional<double> distance = DistanceTo(location);
       if (distance && (!nearest || *distance < nearest->distance)) nearest = {*distance, location};
+      if (distance && !passes) passes = IsBetweenCircles(*ReadPoint(location));
       return distance.has_value();
     };
     ForEachValueAt(document, path, [&](Value value) {
       if (offer(value) || !value.is_array()) return;
       for (const Value element : value.elements()) offer(element);
     });
-    return nearest && IsInRange(nearest->distance) ? nearest : std::nullopt;
+    return passes && nearest && IsInRange(nearest->distance) ? nearest : std::nullopt;
   }
 
  private:
   bool IsInRange(double distance) const { return min_ <= distance && distance <= max_; }
 
+  /// Rounds as $center does.
+  bool IsBetweenCircles(Point point) const {
+    return BeyondCircle(point, near_.center, near_.min_distance) >= 0 &&
+           BeyondCircle(point, near_.center, near_.max_distance) <= 0;
+  }
+
   double GreatestDistance(Cell cell) const {
     return ruler_ ? ruler_->AtMost(cell, grid_) * kEarthRadiusMeters
-                  : GreatestFlatDistance(center_, grid_.BoundsOf(cell));
+                  : GreatestFlatDistance(near_.center, grid_.BoundsOf(cell));
   }
 
   std::optional<double> DistanceTo(Point point) const {
-    if (!ruler_) return FlatDistance(center_, point);
+    if (!ruler_) return FlatDistance(near_.center, point);
     if (!point.is_on_sphere()) return std::nullopt;
     return ruler_->To(point) * kEarthRadiusMeters;
   }
@@ -127,7 +146,7 @@ class NearGuide final : public Guide {
     return radians ? std::optional(*radians * kEarthRadiusMeters) : std::nullopt;
   }
 
-  Point center_;
+  const Near& near_;
   Grid grid_;
   std::optional<SphereRuler> ruler_;
   double unit_;

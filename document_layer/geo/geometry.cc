@@ -137,7 +137,14 @@ void AddShape(bson::Document geojson, bool may_wind_strictly, Geometry& geometry
 
 }  // namespace
 
-S2Point ToSphere(Point point) { return S2LatLng::FromDegrees(point.y, point.x).ToPoint(); }
+S2Point Nudge(S2Point point, double by) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (point[axis] == 0) point[axis] = by;
+  }
+  return point;
+}
+
+S2Point ToSphere(Point point) { return Nudge(S2LatLng::FromDegrees(point.y, point.x).ToPoint()); }
 
 Geometry ParseGeometry(bson::Document geojson) {
   Geometry geometry;

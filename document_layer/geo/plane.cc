@@ -47,16 +47,7 @@ class Circle final : public FlatRegion {
  public:
   Circle(Point center, double radius) : center_(center), radius_(radius) {}
 
-  /// Along an axis MongoDB adds the radius instead of subtracting the center, and so rounds in
-  /// favour of a point that was placed on the circle by the same addition.
-  bool Accepts(Point point) const override {
-    const auto reaches = [&](double a, double b) {
-      return std::max(a, b) <= std::min(a, b) + radius_;
-    };
-    if (point.x == center_.x) return reaches(point.y, center_.y);
-    if (point.y == center_.y) return reaches(point.x, center_.x);
-    return FlatDistance(center_, point) <= radius_;
-  }
+  bool Accepts(Point point) const override { return BeyondCircle(point, center_, radius_) <= 0; }
 
  private:
   Overlap OverlapWithBox(const Box& box) const override {
@@ -151,6 +142,15 @@ double FlatDistance(Point from, const Box& box) {
 double GreatestFlatDistance(Point from, const Box& box) {
   return FlatDistance(Point(), Point{std::max(from.x - box.low.x, box.high.x - from.x),
                                      std::max(from.y - box.low.y, box.high.y - from.y)});
+}
+
+/// Along an axis MongoDB adds the radius instead of subtracting the center, and so rounds in favour
+/// of a point that was placed on the circle by the same addition.
+double BeyondCircle(Point point, Point center, double radius) {
+  const auto along = [&](double a, double b) { return std::max(a, b) - (std::min(a, b) + radius); };
+  if (point.x == center.x) return along(point.y, center.y);
+  if (point.y == center.y) return along(point.x, center.x);
+  return FlatDistance(center, point) - radius;
 }
 
 std::unique_ptr<Region> MakeBox(Point corner, Point opposite) {

@@ -13,6 +13,9 @@ double FlatDistance(Point from, Point to);
 double FlatDistance(Point from, const Box& box);
 double GreatestFlatDistance(Point from, const Box& box);
 
+/// Negative inside the circle, and positive outside.
+double BeyondCircle(Point point, Point center, double radius);
+
 std::unique_ptr<Region> MakeBox(Point corner, Point opposite);
 std::unique_ptr<Region> MakeCircle(Point center, double radius);
 std::unique_ptr<Region> MakeFlatPolygon(std::vector<Point> vertices);

@@ -5,6 +5,7 @@
 #include <s2/s2crossing_edge_query.h>
 #include <s2/s2edge_crossings.h>
 #include <s2/s2latlng_rect.h>
+#include <s2/s2predicates.h>
 #include <s2/s2region_coverer.h>
 
 #include <algorithm>
@@ -34,13 +35,18 @@ Cell FromS2(S2CellId cell) { return {cell.id(), std::min(cell.level(), Cell::kMa
 
 S2Point VectorOf(const std::array<double, 3>& parts) { return {parts[0], parts[1], parts[2]}; }
 
+/// A nudge counts for nothing.
 double AngleBetween(const S2Point& a, const S2Point& b) {
-  return std::atan2(a.CrossProd(b).Norm(), a.DotProd(b));
+  const S2Point normal = a.CrossProd(b);
+  return std::atan2(normal.Norm2() > kNudge ? normal.Norm() : 0, a.DotProd(b));
 }
+
+/// Twice a x b, in a form that stays accurate when the two are close.
+S2Point NormalOf(const S2Point& a, const S2Point& b) { return (b + a).CrossProd(b - a); }
 
 /// Drops `point` onto the great circle through the edge, and failing that takes the nearer end.
 double AngleToEdge(const S2Point& point, const S2Point& a, const S2Point& b) {
-  const S2Point normal = (b + a).CrossProd(b - a);
+  const S2Point normal = NormalOf(a, b);
   const S2Point foot = point - (point.DotProd(normal) / normal.Norm2()) * normal;
   if (foot.CrossProd(normal).DotProd(a) > 0 && normal.CrossProd(foot).DotProd(b) > 0) {
     return AngleBetween(point, foot.Normalize());
@@ -78,8 +84,38 @@ double AngleTo(const S2Point& point, Cell cell, const Grid& grid) {
   return area.is_empty() ? 0 : area.GetDistance(S2LatLng(point)).radians();
 }
 
+/// An edge along the equator or a meridian of S2's cube may only graze the point's cell. MayIntersect
+/// allows for error, so the exact and slower test has the last word.
 bool Touches(const S2Polygon& polygon, const S2Point& point) {
-  return polygon.Contains(point) || polygon.MayIntersect(S2Cell(point));
+  if (polygon.Contains(point)) return true;
+  const S2Cell speck(point);
+  if (!polygon.MayIntersect(speck)) return false;
+  // Along so short an edge, rounding would hide the side that a nudged vertex is on.
+  constexpr double kFurtherNudge = kNudge * (1 + 1e-14);
+  std::array<S2Point, 4> corners;
+  for (int i = 0; i < std::ssize(corners); ++i) corners[i] = Nudge(speck.GetVertex(i), kFurtherNudge);
+  return polygon.Intersects(S2Polygon(std::make_unique<S2Loop>(corners)));
+}
+
+/// Where the great circles of two crossing edges meet. If rounding has put that beyond either edge,
+/// it is taken to be the nearest end that lies along the other edge.
+S2Point Crossing(const S2Point& a, const S2Point& b, const S2Point& c, const S2Point& d) {
+  const S2Point first_pole = NormalOf(a, b).Normalize();
+  const S2Point second_pole = NormalOf(c, d).Normalize();
+  S2Point meeting = NormalOf(first_pole, second_pole).Normalize();
+  if (meeting.DotProd((a + b) + (c + d)) < 0) meeting = -meeting;
+  const auto is_between = [&](const S2Point& point) {
+    return s2pred::OrderedCCW(a, point, b, first_pole) && s2pred::OrderedCCW(c, point, d, second_pole);
+  };
+  if (!S2::IsUnitLength(meeting)) meeting = a;  // The circles are the same.
+  meeting = Nudge(meeting);
+  if (is_between(meeting)) return meeting;
+  std::optional<S2Point> nearest;
+  for (const S2Point& end : {a, b, c, d}) {
+    if (!is_between(end)) continue;
+    if (!nearest || (end - meeting).Norm2() < (*nearest - meeting).Norm2()) nearest = end;
+  }
+  return nearest.value_or(meeting);
 }
 
 /// How a line lies against a polygon.
@@ -95,27 +131,26 @@ Clipping Clip(const S2Polyline& line, const S2Polygon& polygon) {
   for (int i = 1; i < line.num_vertices(); ++i) {
     const S2Point& a = line.vertex(i - 1);
     const S2Point& b = line.vertex(i);
-    const double length = AngleBetween(a, b);
-    std::vector<double> crossings;  // By their distance from `a`.
+    std::vector<S2Point> crossings;
     for (const auto& edge : edges.GetCrossingEdges(a, b, s2shapeutil::CrossingType::ALL)) {
       if (S2::CrossingSign(a, b, edge.v0(), edge.v1()) > 0) {
-        crossings.push_back(AngleBetween(a, S2::GetIntersection(a, b, edge.v0(), edge.v1())));
+        crossings.push_back(Crossing(a, b, edge.v0(), edge.v1()));
       } else if (S2::VertexCrossing(a, b, edge.v0(), edge.v1())) {
-        crossings.push_back(a == edge.v0() || a == edge.v1() ? 0 : length);
+        crossings.push_back(a == edge.v0() || a == edge.v1() ? a : b);
       }
     }
-    std::ranges::sort(crossings);
-    double from = 0;
-    const auto advance = [&](double to) {
-      clipping.enters |= inside && to != from;
-      if (!inside) clipping.radians_outside += std::abs(to - from);
+    std::ranges::sort(crossings, {}, [&](const S2Point& point) { return AngleBetween(a, point); });
+    S2Point from = a;
+    const auto advance = [&](const S2Point& to) {
+      clipping.enters |= inside && AngleBetween(from, to) > 0;
+      if (!inside) clipping.radians_outside += AngleBetween(from, to);
       from = to;
     };
-    for (const double crossing : crossings) {
+    for (const S2Point& crossing : crossings) {
       advance(crossing);
       inside = !inside;
     }
-    advance(length);
+    advance(b);
   }
   return clipping;
 }
