@@ -58,7 +58,8 @@ struct Context {
 
   std::shared_ptr<const bson::Collator> collation;
   Variables variables;
-  Metadata metadata;
+  /// While compiling: what $meta would read here. Null unless the rows come from a search.
+  std::shared_ptr<Metadata> metadata;
   /// How many pipelines are being compiled, one inside another.
   int pipeline_depth = 0;
   /// For values that are made while compiling. It is never reset.

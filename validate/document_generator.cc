@@ -9,6 +9,7 @@
 #include "document_layer/update/modifiers.h"
 #include "validate/document_grammar.h"
 #include "validate/pipeline_grammar.h"
+#include "validate/search_cases.h"
 
 namespace gemel::validate {
 namespace {
@@ -27,8 +28,7 @@ class DocumentGenerator final : public Generator {
   }
 
   std::vector<std::string> NextCase(Random& random) override {
-    std::vector<std::string> requests =
-        random.OneIn(2) ? Pipelines(random) : QueriesAndUpdates(random);
+    std::vector<std::string> requests = AnyCase(random);
     for (const std::string& request : requests) Count(request);
     return requests;
   }
@@ -47,6 +47,11 @@ class DocumentGenerator final : public Generator {
   }
 
  private:
+  std::vector<std::string> AnyCase(Random& random) const {
+    if (random.OneIn(5)) return random.OneIn(2) ? MakeTextCase(random) : MakeGeoCase(random);
+    return random.OneIn(2) ? Pipelines(random) : QueriesAndUpdates(random);
+  }
+
   std::vector<std::string> QueriesAndUpdates(Random& random) const {
     constexpr int kDocuments = 24;
     constexpr int kRequests = 250;

@@ -20,7 +20,9 @@ std::vector<std::string> MakeCase(Grammar grammar, Random& random) {
   constexpr int kRequests = 150;
   grammar["k"] = {"0", "1", "2"};
   std::vector<std::string> requests;
-  const auto add = [&](std::string_view text) { requests.push_back(Expand(grammar, text, random)); };
+  const auto add = [&](std::string_view text) {
+    requests.push_back(Expand(grammar, text, random));
+  };
   const std::string_view index = R"(createIndexes: "c", indexes: [{name: "search", <index>}])";
 
   const bool index_first = !random.OneIn(3);
@@ -36,8 +38,9 @@ std::vector<std::string> MakeCase(Grammar grammar, Random& random) {
     } else if (random.OneIn(4)) {
       add(R"(delete: "c", deletes: [{q: {<filter>, _id: {$mod: [9, <k>]}}, limit: 0}])");
     } else {
-      add(format(R"(update: "c", updates: [{{q: {{_id: {0}}}, u: {{_id: {0}, k: <k>, <fields>}}}}])",
-                 random.Below(kDocuments)));
+      add(format(
+          R"(update: "c", updates: [{{q: {{_id: {0}}}, u: {{_id: {0}, k: <k>, <fields>}}}}])",
+          random.Below(kDocuments)));
     }
   }
   add(R"(listIndexes: "c")");
@@ -144,8 +147,8 @@ Grammar PlaneGrammar() {
 
 /// The coordinates of one case, all within a few steps of one place.
 ///
-/// Most lie on a lattice, so that shapes share vertices and edges. Lines and the centers of distances
-/// do not: whether a line that ends on an edge crosses it is a matter of rounding.
+/// Most lie on a lattice, so that shapes share vertices and edges. Lines and the centers of
+/// distances do not: whether a line that ends on an edge crosses it is a matter of rounding.
 class Neighborhood {
  public:
   Neighborhood(bool may_cross_date_line, Random& random) : random_(random) {
@@ -163,7 +166,9 @@ class Neighborhood {
     const auto add = [&](std::string_view name, const std::function<std::string()>& make) {
       for (int i = 0; i < kAlternatives; ++i) grammar[name].push_back(texts_.emplace_back(make()));
     };
-    const auto length = [&](double unit) { return format("{}", (Steps() + kReach) * step_ * unit); };
+    const auto length = [&](double unit) {
+      return format("{}", (Steps() + kReach) * step_ * unit);
+    };
     add("pair", [&] { return LatticePair(); });
     add("free pair", [&] { return FreePair(); });
     add("center", [&] { return FreePair(); });

@@ -36,6 +36,7 @@ struct StageKind {
 
 constexpr StageKind kStages[] = {
     {"$match", CompileMatch},
+    {"$geoNear", CompileGeoNear},
     {"$sort", CompileSort},
     {"$skip", CompileSkip},
     {"$limit", CompileLimit},
@@ -67,7 +68,6 @@ constexpr StageKind kStages[] = {
     {"$changeStreamSplitLargeEvent"},
     {"$collStats"},
     {"$currentOp"},
-    {"$geoNear"},
     {"$indexStats"},
     {"$listCatalog"},
     {"$listLocalSessions"},
@@ -83,6 +83,11 @@ constexpr StageKind kStages[] = {
     {"$shardedDataDistribution"},
     {"$vectorSearch"},
 };
+
+/// The stages whose rows have no score or distance, and those that hold rows back without theirs.
+constexpr std::string_view kMakeNewRows[] = {"$group", "$bucketAuto", "$facet", "$unionWith"};
+constexpr std::string_view kLoseMetadata[] = {"$bucketAuto", "$densify", "$sample",
+                                              "$setWindowFields"};
 
 const StageKind& KindOf(std::string_view name) {
   const StageKind* kind = FindRow(kStages, name);
@@ -144,6 +149,8 @@ Pipeline::Pipeline(bson::Document stages, Place place, std::string_view collecti
     Fail(Code::kMaxSubPipelineDepthExceeded, "pipelines nest more than {} deep", kMaxNesting);
   }
   Reads of_outer_stage = std::exchange(context.variables.reads(), {});
+  const std::shared_ptr<Metadata> outer_metadata = context.metadata;
+  if (place == Place::kLookup || place == Place::kUnion) context.metadata = nullptr;
   if (fields.empty()) CheckPosition("$match", /*is_first=*/true, /*is_last=*/true);
   for (const bson::Field& stage : fields) {
     CheckPosition(stage.name, &stage == &fields.front(), &stage == &fields.back());
@@ -154,13 +161,14 @@ Pipeline::Pipeline(bson::Document stages, Place place, std::string_view collecti
   steps_in_query_ = FormQuery();
   of_outer_stage.chance |= reads().chance;
   context.variables.reads() = std::move(of_outer_stage);
+  context.metadata = outer_metadata;
   --context.pipeline_depth;
 }
 
 void Pipeline::CheckPosition(std::string_view name, bool is_first, bool is_last) const {
   const Role role = KindOf(name).role;
   if (place_ == Place::kFacet &&
-      (role == Role::kSource || role == Role::kSink || name == "$facet")) {
+      (role == Role::kSource || role == Role::kSink || name == "$facet" || name == "$geoNear")) {
     Fail(Location(40600), "$facet cannot use {}", name);
   }
   if (role == Role::kSink && place_ == Place::kLookup) {
@@ -179,7 +187,14 @@ void Pipeline::CheckPosition(std::string_view name, bool is_first, bool is_last)
 
 void Pipeline::AddStage(std::string_view name, Value operand) {
   current_stage_ = name;
+  std::shared_ptr<Metadata>& metadata = context_.metadata;
+  if (metadata != nullptr && std::ranges::count(kLoseMetadata, name) > 0) {
+    metadata = std::make_shared<Metadata>(metadata->source(), name);
+  }
   KindOf(name).compile(operand, *this);
+  if (metadata != nullptr && std::ranges::count(kMakeNewRows, name) > 0) {
+    metadata = name == "$unionWith" ? nullptr : std::make_shared<Metadata>(metadata->source());
+  }
 }
 
 void Pipeline::Add(Step step) {
@@ -226,6 +241,7 @@ std::size_t Pipeline::FormQuery() {
     for (const Step& step : std::span(steps_).first(taken)) {
       query_->filter.children.push_back(step.match->filter);
       written.Push(step.match->written_filter);
+      if (step.match->metadata != nullptr) query_->metadata = step.match->metadata;
     }
     if (taken > 0) {
       query_->search = FindSearch(query_->filter);

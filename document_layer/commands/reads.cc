@@ -30,7 +30,7 @@ void TakeSortAndHint(Arguments& arguments, Query& query, Context& context) {
   query.hint = arguments.Take("hint");
   if (sort.empty()) return;
   if (sort.Get("$natural").missing()) {
-    query.sort = SortOrder(sort, context.collator(), &context.metadata);
+    query.sort = SortOrder(sort, context);
     return;
   }
   if (sort.CountFields() > 1 || (!query.hint.missing() && !Equal(query.hint, sort))) {

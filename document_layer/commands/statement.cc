@@ -22,7 +22,7 @@ std::shared_ptr<Query> CompileSearch(const Statement& statement, Context& contex
   if (!statement.sort.Get("$natural").missing()) {
     query->hint = statement.sort;
   } else if (!statement.sort.empty()) {
-    query->sort = SortOrder(statement.sort, context.collator(), &context.metadata);
+    query->sort = SortOrder(statement.sort, context);
     query->limit = 1;
   }
   return query;

@@ -146,7 +146,7 @@ class NearGuide final : public Guide {
     return radians ? std::optional(*radians * kEarthRadiusMeters) : std::nullopt;
   }
 
-  const Near& near_;
+  Near near_;
   Grid grid_;
   std::optional<SphereRuler> ruler_;
   double unit_;
@@ -177,7 +177,7 @@ class NearScan final : public Stage {
         walk_.Add({nearest->distance, row.record, true});
         continue;
       }
-      if (Metadata& metadata = source_.context.metadata; metadata.is_requested()) {
+      if (Metadata& metadata = *source_.query->metadata; metadata.is_requested()) {
         metadata.Replace()
             .Add(Metadata::kDistance, guide_.InQueryUnits(nearest->distance))
             .Add(Metadata::kLocation, nearest->location);

@@ -23,8 +23,8 @@ struct Geometry {
 };
 
 /// Points on the equator or the first meridian are exactly in line, which leaves open on which side
-/// of an edge the others lie. MongoDB decides as if all were shifted by the same infinitesimal step,
-/// and S2 has since chosen another rule. Taking that step for real gives MongoDB's answers.
+/// of an edge the others lie. MongoDB decides as if all were shifted by the same infinitesimal
+/// step, and S2 has since chosen another rule. Taking that step for real gives MongoDB's answers.
 inline constexpr double kNudge = 1e-60;
 S2Point Nudge(S2Point point, double by = kNudge);
 

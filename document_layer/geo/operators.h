@@ -2,6 +2,7 @@
 // planner finds it again.
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <memory>
 
@@ -26,6 +27,11 @@ struct Near {
   double max_distance = std::numeric_limits<double>::infinity();
 
   bool Suits(const Grid& grid) const { return grid.spherical ? spherical : !in_meters; }
+};
+
+struct NearTest {
+  /// Is asked each time that the query is planned, since in a $lookup it may depend on variables.
+  std::function<Near()> resolve;
 
   /// It is a way to scan rather than a test, so whatever the scan yields passes.
   bool operator()(bson::Value /*document*/) const { return true; }

@@ -84,8 +84,8 @@ double AngleTo(const S2Point& point, Cell cell, const Grid& grid) {
   return area.is_empty() ? 0 : area.GetDistance(S2LatLng(point)).radians();
 }
 
-/// An edge along the equator or a meridian of S2's cube may only graze the point's cell. MayIntersect
-/// allows for error, so the exact and slower test has the last word.
+/// An edge along the equator or a meridian of S2's cube may only graze the point's cell.
+/// MayIntersect allows for error, so the exact and slower test has the last word.
 bool Touches(const S2Polygon& polygon, const S2Point& point) {
   if (polygon.Contains(point)) return true;
   const S2Cell speck(point);
@@ -93,7 +93,8 @@ bool Touches(const S2Polygon& polygon, const S2Point& point) {
   // Along so short an edge, rounding would hide the side that a nudged vertex is on.
   constexpr double kFurtherNudge = kNudge * (1 + 1e-14);
   std::array<S2Point, 4> corners;
-  for (int i = 0; i < std::ssize(corners); ++i) corners[i] = Nudge(speck.GetVertex(i), kFurtherNudge);
+  for (int i = 0; i < std::ssize(corners); ++i)
+    corners[i] = Nudge(speck.GetVertex(i), kFurtherNudge);
   return polygon.Intersects(S2Polygon(std::make_unique<S2Loop>(corners)));
 }
 
@@ -105,7 +106,8 @@ S2Point Crossing(const S2Point& a, const S2Point& b, const S2Point& c, const S2P
   S2Point meeting = NormalOf(first_pole, second_pole).Normalize();
   if (meeting.DotProd((a + b) + (c + d)) < 0) meeting = -meeting;
   const auto is_between = [&](const S2Point& point) {
-    return s2pred::OrderedCCW(a, point, b, first_pole) && s2pred::OrderedCCW(c, point, d, second_pole);
+    return s2pred::OrderedCCW(a, point, b, first_pole) &&
+           s2pred::OrderedCCW(c, point, d, second_pole);
   };
   if (!S2::IsUnitLength(meeting)) meeting = a;  // The circles are the same.
   meeting = Nudge(meeting);

@@ -231,7 +231,7 @@ void BoundGeo(IndexAccess& access, const Condition& filter, const Terms& terms) 
   ForEachConjunct(filter, [&](const Condition& part) {
     if (part.search != SearchKind::kNear) return;
     has_near = true;
-    if (part.test.target<geo::Near>()->Suits(index.grid)) search(part.path);
+    search(part.path);
   });
   for (const Term& term : terms.list) {
     const auto* test = term.condition->test.target<geo::RegionTest>();

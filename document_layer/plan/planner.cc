@@ -195,7 +195,9 @@ Query::Query(bson::Document written_filter, Context& context)
     : written_filter(written_filter),
       filter(ParseQueryFilter(written_filter, context)),
       search(FindSearch(filter)) {
-  if (search != nullptr) context.metadata.Offer(search->search);
+  if (search == nullptr) return;
+  metadata = std::make_shared<Metadata>(search->search);
+  context.metadata = metadata;
 }
 
 StagePtr PlanQuery(const std::shared_ptr<const Query>& query,

@@ -36,6 +36,7 @@ struct Query {
   Condition filter;
   /// The part of the filter that is $text or $near, if any.
   const Condition* search;
+  std::shared_ptr<Metadata> metadata;  // Of that search.
   SortOrder sort;
   std::int64_t skip = 0;
   std::optional<std::int64_t> limit;

@@ -106,11 +106,13 @@ SearchPlan PlanNear(const Source& source) {
     Fail(Code::kBadValue, "$near cannot go with a $natural hint or sort");
   }
   if (source.collection == nullptr) return {MakeEmpty()};
+  const geo::Near near = query.search->test.target<geo::NearTest>()->resolve();
   const auto access = FindAccess(query.filter, source, [&](const Index& index) {
-    return index.kind == Index::Kind::kGeo && (!query.is_hinted() || index.IsNamedBy(query.hint));
+    return index.kind == Index::Kind::kGeo && near.Suits(index.grid) &&
+           (!query.is_hinted() || index.IsNamedBy(query.hint));
   });
   if (!access) Fail(Code::kNoQueryExecutionPlans, "unable to find index for $geoNear query");
-  return {geo::MakeNearScan(source, *access, *query.search->test.target<geo::Near>())};
+  return {geo::MakeNearScan(source, *access, near)};
 }
 
 }  // namespace

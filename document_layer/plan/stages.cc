@@ -105,8 +105,7 @@ class Sort final : public Stage {
         limit_(limit),
         keep_(limit ? std::nullopt : std::move(needed_fields)),
         sorter_(limit, context.allow_disk_use),
-        budget_(context.budget),
-        metadata_(context.metadata) {}
+        budget_(context.budget) {}
 
  private:
   Pull Produce(Row& row) override {
@@ -114,14 +113,15 @@ class Sort final : public Stage {
       const Pull pull = input().Next(row);
       if (pull == Pull::kYield) return pull;
       input_ended_ = pull == Pull::kEnd;
-      if (!input_ended_)
-        sorter_.Add(order_.KeyOf(row.document), metadata_.Pack(keep_(row.document)), row.record);
+      if (input_ended_) break;
+      sorter_.Add(order_.KeyOf(row.document), Pack(keep_(row.document), order_.metadata()),
+                  row.record);
     }
     if (budget_.spent()) return Pull::kYield;
     budget_.Spend();
     const std::optional<Sorter::Item> item = sorter_.Next();
     if (!item) return Pull::kEnd;
-    row = {metadata_.Unpack(item->payload), item->tag};
+    row = {Unpack(item->payload, order_.metadata()), item->tag};
     return Pull::kRow;
   }
 
@@ -137,7 +137,6 @@ class Sort final : public Stage {
   FieldKeeper keep_;  // With a limit most rows are never copied, so it would only cost time.
   Sorter sorter_;
   Budget& budget_;
-  Metadata& metadata_;
   bool input_ended_ = false;
 };
 

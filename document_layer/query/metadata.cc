@@ -16,23 +16,28 @@ constexpr std::string_view kUnsupportedNames[] = {
 
 class Meta final : public Expression {
  public:
-  explicit Meta(std::string_view name) : name_(name) {}
+  Meta(std::string_view name, const Context& context)
+      : name_(name), metadata_(Metadata::Request(name, context)) {}
 
-  bson::Value Evaluate(const Frame& frame) const override {
-    return frame.context.metadata.Get(name_);
-  }
+  bson::Value Evaluate(const Frame& /*frame*/) const override { return metadata_->Get(name_); }
 
  private:
   std::string_view name_;
+  std::shared_ptr<const Metadata> metadata_;
 };
 
 }  // namespace
 
-void Metadata::Request(std::string_view name) {
-  if (source_ != (name == kTextScore ? SearchKind::kText : SearchKind::kNear)) {
+std::shared_ptr<Metadata> Metadata::Request(std::string_view name, const Context& context) {
+  const std::shared_ptr<Metadata>& metadata = context.metadata;
+  const SearchKind wanted = name == kTextScore ? SearchKind::kText : SearchKind::kNear;
+  if (metadata == nullptr || metadata->source_ != wanted) {
     Fail(Location(40218), "query requires {} metadata, but it is not available", name);
   }
-  is_requested_ = true;
+  if (!metadata->lost_at_.empty())
+    Unsupported(fmt::format("$meta in or after {}", metadata->lost_at_));
+  metadata->is_requested_ = true;
+  return metadata;
 }
 
 std::unique_ptr<Expression> ParseMeta(bson::Value operand, Context& context) {
@@ -43,8 +48,7 @@ std::unique_ptr<Expression> ParseMeta(bson::Value operand, Context& context) {
   if (name != Metadata::kTextScore && name != Metadata::kDistance && name != Metadata::kLocation) {
     Fail(Location(17308), "there is no $meta named '{}'", name);
   }
-  context.metadata.Request(name);
-  return std::make_unique<Meta>(name);
+  return std::make_unique<Meta>(name, context);
 }
 
 }  // namespace gemel::document

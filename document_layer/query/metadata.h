@@ -1,9 +1,9 @@
 // What a search knows about a row besides its document: a text score, or a distance. $meta reads
 // it.
 //
-// Rows pass through a chain of stages one at a time, so a statement needs only one Metadata, that
-// of the row which was pulled last. A stage that holds rows back packs it with each and unpacks it
-// again.
+// Rows pass through a chain of stages one at a time, so a search needs only one Metadata, that of
+// the row which was pulled last. Whatever reads it takes a share in it while compiling. A stage
+// that holds rows back packs it with each, and unpacks it again.
 #pragma once
 
 #include <cstdint>
@@ -26,12 +26,15 @@ class Metadata {
   static constexpr std::string_view kDistance = "geoNearDistance";
   static constexpr std::string_view kLocation = "geoNearPoint";
 
-  // While compiling.
-  void Offer(SearchKind source) { source_ = source; }
-  /// Fails if no search offers `name`.
-  void Request(std::string_view name);
+  /// `lost_at` names a stage that MongoDB's metadata passes and Gemel's does not.
+  explicit Metadata(SearchKind source, std::string_view lost_at = {})
+      : source_(source), lost_at_(lost_at) {}
 
-  /// If not, a search need not work it out.
+  /// Announces that `name` will be read. Fails if the context has no search that offers it.
+  static std::shared_ptr<Metadata> Request(std::string_view name, const Context& context);
+
+  SearchKind source() const { return source_; }
+  /// If not, the search need not work it out.
   bool is_requested() const { return is_requested_; }
 
   bson::Value Get(std::string_view name) const {
@@ -43,18 +46,21 @@ class Metadata {
     return bson::Builder(values_);
   }
 
-  /// The row's document and then its values. The view lasts until the next call or pull.
-  std::string_view Pack(bson::Document document) {
-    return is_requested_ ? packed_.assign(document.bytes()).append(values_) : document.bytes();
+  /// The row's document, and then its values if `metadata` is not null. The view lasts until the
+  /// next call or pull.
+  friend std::string_view Pack(bson::Document document, Metadata* metadata) {
+    if (metadata == nullptr || !metadata->is_requested_) return document.bytes();
+    return metadata->packed_.assign(document.bytes()).append(metadata->values_);
   }
-  bson::Document Unpack(std::string_view packed) {
+  friend bson::Document Unpack(std::string_view packed, Metadata* metadata) {
     const bson::Document document(packed);
-    if (is_requested_) values_ = packed.substr(document.bytes().size());
+    if (metadata != nullptr) metadata->values_ = packed.substr(document.bytes().size());
     return document;
   }
 
  private:
-  SearchKind source_ = SearchKind::kNone;
+  SearchKind source_;
+  std::string_view lost_at_;
   bool is_requested_ = false;
   std::string values_;  // Empty, or a BSON document.
   std::string packed_;

@@ -232,7 +232,7 @@ Condition Near(const Use& use) {
           .search = SearchKind::kNear,
           .name = use.name,
           .path = use.path,
-          .test = near};
+          .test = geo::NearTest{[near] { return near; }}};
 }
 
 /// The $near before it has read it.

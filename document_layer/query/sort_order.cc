@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "document_layer/bson/text.h"
+#include "document_layer/context.h"
 #include "document_layer/error.h"
 
 namespace gemel::document {
@@ -11,15 +12,15 @@ namespace {
 constexpr std::size_t kMaxSortFields = 32;
 
 /// The name in {$meta: name}, or nothing if that is not what `direction` is.
-std::string_view ParseMetadataName(bson::Value direction, Metadata* metadata) {
+std::string_view ParseMetadataName(bson::Value direction, const Context* context) {
   if (!direction.is_document() || direction.document().First().name != "$meta") return {};
   if (direction.document().CountFields() > 1) Fail(Code::kFailedToParse, "$meta must be alone");
   const std::string_view name = direction.document().First().value.content();
-  if (metadata == nullptr || name == "randVal") Unsupported("sorting by this $meta");
+  if (context == nullptr || name == "randVal") Unsupported("sorting by this $meta");
   if (name != Metadata::kTextScore && name != Metadata::kDistance) {
     Fail(Location(31138), "cannot sort by {}", ToText(direction));
   }
-  metadata->Request(name);
+  Metadata::Request(name, *context);
   return name;
 }
 
@@ -44,12 +45,17 @@ void AppendKeyPart(std::string& key, bson::Value value, storage::Order order,
   if (order == storage::Order::kDescending) storage::InvertKeyFrom(key, start);
 }
 
+SortOrder::SortOrder(bson::Document specification, const Context& context)
+    : SortOrder(specification, context.collator(), &context) {
+  metadata_ = context.metadata;
+}
+
 SortOrder::SortOrder(bson::Document specification, const bson::Collator* collator,
-                     Metadata* metadata)
-    : specification_(specification), collator_(collator), metadata_(metadata) {
+                     const Context* context)
+    : specification_(specification), collator_(collator) {
   for (const bson::Field& field : specification) {
     const bool is_metadata =
-        !metadata_names_.emplace_back(ParseMetadataName(field.value, metadata)).empty();
+        !metadata_names_.emplace_back(ParseMetadataName(field.value, context)).empty();
     orders_.push_back(is_metadata ? storage::Order::kDescending : ParseDirection(field));
     SplitFieldPath(field.name);
     if (std::ranges::find(paths_, Path(field.name)) != paths_.end()) {

@@ -24,15 +24,18 @@ class SortOrder {
  public:
   SortOrder() = default;
   /// The order points into `specification`, such as {age: -1, name: 1}.
-  /// Only with `metadata` can it sort by {$meta: ...}.
-  SortOrder(bson::Document specification, const bson::Collator* collator,
-            Metadata* metadata = nullptr);
+  SortOrder(bson::Document specification, const bson::Collator* collator)
+      : SortOrder(specification, collator, nullptr) {}
+  /// An order for the rows of a plan, which may also sort by {$meta: ...}.
+  SortOrder(bson::Document specification, const Context& context);
 
   bool empty() const { return paths_.empty(); }
   bson::Document specification() const { return specification_; }
   std::span<const Path> paths() const { return paths_; }
   std::span<const storage::Order> orders() const { return orders_; }
 
+  /// Of the rows that are sorted, or null.
+  Metadata* metadata() const { return metadata_.get(); }
   bool IsOnlyBy(std::string_view metadata_name) const {
     return paths_.size() == 1 && metadata_names_[0] == metadata_name;
   }
@@ -41,11 +44,13 @@ class SortOrder {
   std::string_view KeyOf(bson::Document document);
 
  private:
+  SortOrder(bson::Document specification, const bson::Collator* collator, const Context* context);
+
   bson::Document specification_;
   const bson::Collator* collator_ = nullptr;
   std::vector<Path> paths_;
   std::vector<storage::Order> orders_;
-  const Metadata* metadata_ = nullptr;
+  std::shared_ptr<Metadata> metadata_;
   std::vector<std::string_view> metadata_names_;  // Empty for a field of the document.
 
   KeyTuples tuples_;

@@ -33,7 +33,7 @@ class TextScan final : public Stage {
   Pull Produce(Row& row) override {
     source_.collection->CheckStillExists();
     index_->CheckStillExists();
-    Metadata& metadata = source_.context.metadata;
+    Metadata& metadata = *source_.query->metadata;
     Hit hit;
     const Pull pull =
         metadata.is_requested() && terms_.size() > 1 ? NextBest(hit) : NextUnseen(hit);
@@ -148,7 +148,7 @@ StagePtr MakeTextScan(Source source, const IndexAccess& access, const Search& se
 
 StagePtr MakeTextMatch(StagePtr rows, const Source& source, const Index& index,
                        const Search& search, bool needs_scores) {
-  return std::make_unique<TextMatch>(std::move(rows), source.context.metadata, index.name, search,
+  return std::make_unique<TextMatch>(std::move(rows), *source.query->metadata, index.name, search,
                                      needs_scores);
 }
 

@@ -38,7 +38,8 @@ struct Facet {
 
 /// The one document that is on offer to every facet.
 struct Offer {
-  std::string document;
+  std::string document;  // Packed with its metadata.
+  Metadata* metadata = nullptr;
   std::int64_t number = 0;
   bool is_end = false;
 };
@@ -55,7 +56,7 @@ class Feed final : public Stage {
   Pull Produce(Row& row) override {
     asked_for_ = returned() + 1;
     if (asked_for_ > offer_.number) return offer_.is_end ? Pull::kEnd : Pull::kYield;
-    row = {Document(offer_.document)};
+    row = {Unpack(offer_.document, offer_.metadata)};
     return Pull::kRow;
   }
 
@@ -65,9 +66,14 @@ class Feed final : public Stage {
 
 class Facets final : public Stage {
  public:
-  Facets(StagePtr input, const std::vector<Facet>& facets, Context& /*context*/)
-      : Stage("$facet", std::move(input)) {
-    for (const Facet& facet : facets) branches_.emplace_back(facet, offer_);
+  struct Plan {
+    std::vector<Facet> facets;
+    std::shared_ptr<Metadata> metadata;
+  };
+
+  Facets(StagePtr input, const Plan& plan, Context& /*context*/)
+      : Stage("$facet", std::move(input)), offer_{.metadata = plan.metadata.get()} {
+    for (const Facet& facet : plan.facets) branches_.emplace_back(facet, offer_);
   }
 
  private:
@@ -99,7 +105,7 @@ class Facets final : public Stage {
       if (pull == Pull::kYield) return pull;
       offer_.is_end = pull == Pull::kEnd;
       if (offer_.is_end) continue;
-      offer_.document = row.document.bytes();
+      offer_.document = Pack(row.document, offer_.metadata);
       ++offer_.number;
     }
     bson::Builder result(result_);
@@ -167,7 +173,7 @@ void CompileFacet(Value operand, Pipeline& pipeline) {
     facets.push_back({name, Pipeline(stages.document(), Pipeline::Place::kFacet, "", context)});
     reads.Add(facets.back().pipeline.reads());
   }
-  pipeline.Add({.open = Opener<Facets>(std::move(facets), context),
+  pipeline.Add({.open = Opener<Facets>(Facets::Plan{std::move(facets), context.metadata}, context),
                 .reads = reads,
                 .replaces_document = true});
 }

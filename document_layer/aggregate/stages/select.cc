@@ -44,29 +44,33 @@ class Sample final : public BlockingStage {
 
 }  // namespace
 
+Step MatchStep(const std::shared_ptr<Query>& match) {
+  const auto open = [match](StagePtr input, const Demand& /*demand*/) {
+    if (match->search != nullptr) Unsupported("$text or $geoNear with localField in $lookup");
+    return MakeFilter(std::move(input), match->filter);
+  };
+  Step step{.open = open, .match = match};
+  AddReads(match->filter, step.reads);
+  return step;
+}
+
 void CompileMatch(Value operand, Pipeline& pipeline) {
-  const auto match = std::make_shared<Query>(
-      RequireDocument(operand, Location(15959), "$match"), pipeline.context());
+  const auto match = std::make_shared<Query>(RequireDocument(operand, Location(15959), "$match"),
+                                             pipeline.context());
   if (match->search != nullptr) {
     if (match->search->search == SearchKind::kNear) {
       Fail(Location(5626500), "$match cannot use {}; use $geoNear", match->search->name);
     }
-    if (!std::ranges::all_of(pipeline.steps(), [](const Step& step) { return step.match != nullptr; })) {
-      Fail(Location(17313), "a $match with $text must come first");
-    }
+    if (!pipeline.steps().empty()) Fail(Location(17313), "a $match with $text must come first");
+    if (pipeline.place() == Pipeline::Place::kFacet)
+      Fail(Location(40218), "$facet cannot use $text");
   }
-  Step step{.open =
-                [match](StagePtr input, const Demand& /*demand*/) {
-                  return MakeFilter(std::move(input), match->filter);
-                },
-            .match = match};
-  AddReads(match->filter, step.reads);
-  pipeline.Add(std::move(step));
+  pipeline.Add(MatchStep(match));
 }
 
 void CompileSort(Value operand, Pipeline& pipeline) {
   Context& context = pipeline.context();
-  const SortOrder order(RequireDocument(operand, Location(15973), "$sort"), context.collator(), &context.metadata);
+  const SortOrder order(RequireDocument(operand, Location(15973), "$sort"), context);
   if (order.empty()) Fail(Location(15976), "$sort needs a field");
   Step step{.open =
                 [order, &context](StagePtr input, const Demand& demand) {

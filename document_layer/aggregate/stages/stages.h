@@ -18,6 +18,8 @@ void CompileSkip(bson::Value operand, Pipeline& pipeline);
 void CompileLimit(bson::Value operand, Pipeline& pipeline);
 void CompileSample(bson::Value operand, Pipeline& pipeline);
 void CompileDocuments(bson::Value operand, Pipeline& pipeline);
+// geo_near.cc
+void CompileGeoNear(bson::Value operand, Pipeline& pipeline);
 // reshape.cc
 void CompileProject(bson::Value operand, Pipeline& pipeline);
 void CompileAddFields(bson::Value operand, Pipeline& pipeline);
@@ -47,6 +49,9 @@ void CompileDensify(bson::Value operand, Pipeline& pipeline);
 // output.cc
 void CompileOut(bson::Value operand, Pipeline& pipeline);
 void CompileMerge(bson::Value operand, Pipeline& pipeline);
+
+/// The step of a $match. If it has a search, it must become the pipeline's query.
+Step MatchStep(const std::shared_ptr<Query>& match);
 
 inline bson::Document RequireDocument(bson::Value value, Code code, std::string_view what) {
   if (!value.is_document()) Fail(code, "{} must be a document, not {}", what, value.type_name());
