@@ -94,7 +94,8 @@ Grammar SphereGrammar() {
     {"index", {R"(key: {"p.at": "2dsphere"})", R"(key: {"p.at": "2dsphere", k: -1})",
                R"(key: {k: 1, "p.at": "2dsphere"})"}},
     {"pairs", {"<pair>", "<pair>, <pairs>"}},
-    {"line", {"[<free pair>, <free pair>]", "[<free pair>, <free pair>, <free pair>]"}},
+    {"vertices", {"<vertex>", "<vertex>, <vertices>"}},
+    {"line", {"[<far vertex>, <vertices>]", "[<vertex>, <vertices>, <far vertex>]"}},
     {"point", {R"({type: "Point", coordinates: <pair>})"}},
     {"area", {R"({type: "Polygon", coordinates: <rings>})",
               R"({type: "MultiPolygon", coordinates: [<rings>, <rings>]})"}},
@@ -147,15 +148,17 @@ Grammar PlaneGrammar() {
 
 /// The coordinates of one case, all within a few steps of one place.
 ///
-/// Most lie on a lattice, so that shapes share vertices and edges. Lines and the centers of
-/// distances do not: whether a line that ends on an edge crosses it is a matter of rounding.
+/// They lie on a lattice, so that shapes share vertices and points fall on boundaries. For the sphere
+/// the lattice is crooked: there, rounding decides on which side of an edge a point along it lies,
+/// and MongoDB's own answer changes with its indexes.
 class Neighborhood {
  public:
-  Neighborhood(bool may_cross_date_line, Random& random) : random_(random) {
-    // Where the equator meets the first meridian, a corner of S2's cube, a city, and the date line.
+  Neighborhood(bool spherical, Random& random) : spherical_(spherical), random_(random) {
+    // Where the equator meets the first meridian, a corner of S2's cube, a city, and the date line,
+    // across which MongoDB's 2d index cannot see.
     constexpr std::pair<double, double> kPlaces[] = {{0, 0}, {45, 35}, {-73, 40}, {180, -60}};
     constexpr double kSteps[] = {1, 2, 0.1, 0.001};
-    std::tie(x_, y_) = kPlaces[random.Below(std::size(kPlaces) - (may_cross_date_line ? 0 : 1))];
+    std::tie(x_, y_) = kPlaces[random.Below(std::size(kPlaces) - (spherical ? 0 : 1))];
     step_ = kSteps[random.Below(std::size(kSteps))];
   }
 
@@ -167,15 +170,16 @@ class Neighborhood {
       for (int i = 0; i < kAlternatives; ++i) grammar[name].push_back(texts_.emplace_back(make()));
     };
     const auto length = [&](double unit) {
-      return format("{}", (Steps() + kReach) * step_ * unit);
+      return format("{}", 2 * kReach * random_.Fraction() * step_ * unit);
     };
-    add("pair", [&] { return LatticePair(); });
-    add("free pair", [&] { return FreePair(); });
-    add("center", [&] { return FreePair(); });
+    add("pair", [&] { return spherical_ ? AnyVertex() : AnyLatticePair(); });
+    add("vertex", [&] { return AnyVertex(); });
+    add("far vertex", [&] { return Vertex(Steps(), kReach + 1); });
+    add("center", [&] { return NearPair(Steps(), 0); });
     add("rings", [&] { return Rings(); });
-    add("any ring", [&] { return format("[{0}, <pair>, <pair>, <pairs>, {0}]", LatticePair()); });
-    add("two rings", [&] { return format("[{}, <any ring>]", Square(0, 0, kReach)); });
-    add("degrees", [&] { return length(1); });
+    add("any ring", [&] { return format("[{0}, <vertex>, <vertices>, {0}]", AnyVertex()); });
+    add("two rings", [&] { return format("[{}, <any ring>]", Square(0, 0, kReach + 1)); });
+    add("degrees", [&] { return format("{}", (Steps() + kReach) * step_); });
     add("radians", [&] { return length(std::numbers::pi / 180); });
     add("meters", [&] { return length(kMetersPerDegree); });
   }
@@ -190,20 +194,33 @@ class Neighborhood {
     return format("[{}, {}]", x > 180 ? x - 360 : x, y_ + up * step_);
   }
 
-  std::string LatticePair() {
+  std::string NearPair(int across, int up) {
+    const double crooked_across = across + random_.Fraction() / 4;
+    return PairAt(crooked_across, up + random_.Fraction() / 4);
+  }
+
+  std::string Vertex(int across, int up) {
+    const auto [entry, is_new] = vertices_.try_emplace({across, up});
+    if (is_new) entry->second = NearPair(across, up);
+    return entry->second;
+  }
+
+  std::string AnyVertex() {
+    const int across = Steps();
+    return Vertex(across, Steps());
+  }
+
+  std::string AnyLatticePair() {
     const int across = Steps();
     return PairAt(across, Steps());
   }
 
-  std::string FreePair() {
-    const double across = (2 * random_.Fraction() - 1) * kReach;
-    return PairAt(across, (2 * random_.Fraction() - 1) * kReach);
-  }
-
-  std::string Square(int across, int up, int reach) const {
-    return format("[{0}, {1}, {2}, {3}, {0}]", PairAt(across - reach, up - reach),
-                  PairAt(across + reach, up - reach), PairAt(across + reach, up + reach),
-                  PairAt(across - reach, up + reach));
+  std::string Square(int across, int up, int reach) {
+    std::string ring = "[";
+    for (const auto& [x, y] : {std::pair(-1, -1), {1, -1}, {1, 1}, {-1, 1}}) {
+      ring += Vertex(across + x * reach, up + y * reach) + ", ";
+    }
+    return ring + Vertex(across - reach, up - reach) + "]";
   }
 
   std::string Rings() {
@@ -214,10 +231,12 @@ class Neighborhood {
     return format("[{}{}]", Square(across, up, reach), hole);
   }
 
+  bool spherical_;
   Random& random_;
   double x_ = 0;
   double y_ = 0;
   double step_ = 1;  // In degrees.
+  std::map<std::pair<int, int>, std::string> vertices_;
   std::deque<std::string> texts_;
 };
 
@@ -235,7 +254,6 @@ std::vector<std::string> MakeTextCase(Random& random) {
 std::vector<std::string> MakeGeoCase(Random& random) {
   const bool spherical = !random.OneIn(3);
   Grammar grammar = spherical ? SphereGrammar() : PlaneGrammar();
-  // Through a 2d index, MongoDB's $nearSphere misses what lies across the date line.
   Neighborhood neighborhood(spherical, random);
   neighborhood.AddRules(grammar);
   return MakeCase(std::move(grammar), random);
