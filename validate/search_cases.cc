@@ -148,9 +148,9 @@ Grammar PlaneGrammar() {
 
 /// The coordinates of one case, all within a few steps of one place.
 ///
-/// They lie on a lattice, so that shapes share vertices and points fall on boundaries. For the sphere
-/// the lattice is crooked: there, rounding decides on which side of an edge a point along it lies,
-/// and MongoDB's own answer changes with its indexes.
+/// They lie on a lattice, so that shapes share vertices and points fall on boundaries. For the
+/// sphere the lattice is crooked: there, rounding decides on which side of an edge a point along it
+/// lies, and MongoDB's own answer changes with its indexes.
 class Neighborhood {
  public:
   Neighborhood(bool spherical, Random& random) : spherical_(spherical), random_(random) {

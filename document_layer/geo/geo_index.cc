@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "document_layer/arguments.h"
 #include "document_layer/error.h"
@@ -87,6 +88,18 @@ void PlaceOnSphere(Value value, std::vector<Placement>& placements) {
   }
 }
 
+/// A document has one entry for a cell, so that entry cannot stand for just one of its points.
+void MergeNeighbors(std::vector<Placement>& placements) {
+  if (placements.size() <= 1) return;
+  std::map<std::uint64_t, std::optional<Point>> points;
+  for (const auto& [cell, point] : placements) {
+    const auto [entry, is_new] = points.try_emplace(cell.number(), point);
+    if (!is_new) entry->second.reset();
+  }
+  placements.clear();
+  for (const auto& [number, point] : points) placements.push_back({Cell(number), point});
+}
+
 bool IsNoLocation(Value value) {
   return value.is_nullish() || (IsContainer(value) && value.document().empty());
 }
@@ -134,6 +147,7 @@ std::vector<Placement> Place(Document document, Path path, const Grid& grid) {
     blank = value;
   });
   if (is_mixed || (!blank.missing() && !placements.empty())) PlaceOnSphere(blank, placements);
+  MergeNeighbors(placements);
   return placements;
 }
 

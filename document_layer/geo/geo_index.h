@@ -21,7 +21,7 @@ std::optional<Grid> GridOf(bson::Document specification);
 
 struct Placement {
   Cell cell;
-  /// Nothing for a cell that covers part of a shape.
+  /// Nothing for a cell that covers part of a shape, or several points.
   std::optional<Point> point;
 };
 

@@ -85,6 +85,9 @@ void AddLine(Value positions, Geometry& geometry) {
 }
 
 void AddPolygon(Value rings, Geometry& geometry) {
+  constexpr std::size_t kMaxRings = 10'000;  // S2 compares each hole with every other.
+  Require(!rings.is_array() || rings.document().CountFields() <= kMaxRings,
+          "a polygon has at most 10,000 rings");
   std::vector<std::unique_ptr<S2Loop>> loops;
   for (const Value ring : Members(rings)) {
     S2Loop& loop = *loops.emplace_back(ParseRing(ring));
