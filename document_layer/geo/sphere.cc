@@ -25,6 +25,10 @@ using std::ranges::any_of;
 
 /// In radians. Far above any rounding error, and about the size of a point.
 constexpr double kMargin = 4e-9;
+/// S2 measures by chords, which lose half of their digits near the far side of the sphere.
+constexpr double kRelativeError = 1e-7;
+
+double Widen(double radians) { return radians * (1 + kRelativeError) + kMargin; }
 
 /// S2 spells the way to a cell in the same bits, and ends it with a one.
 S2Cell ToS2(Cell cell) {
@@ -185,24 +189,23 @@ class SphereRegion : public Region {
 class WithinCap final : public SphereRegion {
  public:
   WithinCap(Point center, double radians)
-      : cap_(ToSphere(center), S1Angle::Radians(std::min(radians, pi))),
-        radians_(std::min(radians, pi)) {}
+      : radians_(std::min(radians, pi)),
+        cap_(ToSphere(center), S1Angle::Radians(radians_)),
+        wider_cap_(cap_.center(), S1Angle::Radians(Widen(radians_))) {}
 
   bool Suits(const Grid& /*grid*/) const override { return true; }
   Overlap OverlapWith(Cell cell, const Grid& grid) const override {
     if (!grid.spherical) {
-      return AngleTo(cap_.center(), cell, grid) > radians_ + kMargin ? Overlap::kNone
-                                                                     : Overlap::kPart;
+      return AngleTo(cap_.center(), cell, grid) > Widen(radians_) ? Overlap::kNone : Overlap::kPart;
     }
     const S2Cell square = ToS2(cell);
-    if (!cap_.MayIntersect(square)) return Overlap::kNone;
+    if (!wider_cap_.MayIntersect(square)) return Overlap::kNone;
     return cap_.Contains(square) ? Overlap::kAll : Overlap::kPart;
   }
 
  private:
   bool AcceptsPoint(const S2Point& point) const override {
-    return cap_.Contains(point) || (AngleBetween(cap_.center(), point) < radians_ + kMargin &&
-                                    cap_.MayIntersect(S2Cell(point)));
+    return cap_.Contains(point) || (wider_cap_.Contains(point) && cap_.MayIntersect(S2Cell(point)));
   }
 
   /// What lies within a cap keeps away from the cap that is the rest of the sphere.
@@ -213,8 +216,9 @@ class WithinCap final : public SphereRegion {
     return clearance >= pi - radians_ || (stored.lines.empty() && stored.polygons.empty());
   }
 
-  S2Cap cap_;
   double radians_;
+  S2Cap cap_;
+  S2Cap wider_cap_;
 };
 
 class ShapeRegion : public SphereRegion {
@@ -356,8 +360,6 @@ std::optional<double> SphereRuler::ToShape(bson::Document geojson) const {
 }
 
 double SphereRuler::AtLeast(Cell cell, const Grid& grid) const {
-  // S2 measures by chords, which lose half of their digits near the far side of the sphere.
-  constexpr double kRelativeError = 1e-7;
   return std::max(AngleTo(VectorOf(origin_), cell, grid) * (1 - kRelativeError) - kMargin, 0.0);
 }
 
