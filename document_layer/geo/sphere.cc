@@ -85,7 +85,10 @@ double AngleTo(const S2Point& point, Cell cell, const Grid& grid) {
                                      std::clamp(box.high.y * pi / 180, -pi / 2, pi / 2)),
                           S1Interval(std::clamp(box.low.x * pi / 180, -pi, pi),
                                      std::clamp(box.high.x * pi / 180, -pi, pi)));
-  return area.is_empty() ? 0 : area.GetDistance(S2LatLng(point)).radians();
+  // S2 cannot measure to a side that runs from pole to pole.
+  return area.is_empty() || area.lat().GetLength() > pi / 2
+             ? 0
+             : area.GetDistance(S2LatLng(point)).radians();
 }
 
 /// An edge along the equator or a meridian of S2's cube may only graze the point's cell.
@@ -260,7 +263,8 @@ class WithinShape final : public ShapeRegion {
     const auto holds_point = [&](const S2Point& point) { return AcceptsPoint(point); };
     const auto holds_line = [&](const auto& line) {
       return any_of(shape().polygons, [&](const auto& polygon) {
-        return Clip(*line, *polygon).radians_outside <= kToleranceRadians;
+        const Clipping clipping = Clip(*line, *polygon);
+        return clipping.enters && clipping.radians_outside <= kToleranceRadians;
       });
     };
     const auto holds_polygon = [&](const auto& inner) {
