@@ -7,7 +7,8 @@
 //
 // Left out is whatever Cassandra answers differently from run to run: the time of day, expiry, a
 // map literal that repeats a key, a conditional write to a list, and a counter used after its
-// deletion.
+// deletion. So are the statements on which Cassandra crashes or loses rows; a comment marks each
+// place that avoids one.
 #pragma once
 
 #include <memory>

@@ -129,6 +129,15 @@ std::string TypeFeature(const Type& type) {
 
 bool IsEmpty(const Literal& value) { return value.cql == "''" || value.cql == "0x"; }
 
+/// Whether Cassandra's index would miss rows. docs/wide-columns.md lists these cases.
+bool IsMishandled(const IndexForm& form, const Table& table, const Column& column) {
+  if (form.gives == kFindsNearest) return table.Has(kStamped);
+  if (form.feature.starts_with("SAI")) {
+    return column.type->kind == TypeKind::kInet || column.descending;
+  }
+  return table.Has(kStamped) || column.Has(kStatic) || column.type->kind == TypeKind::kDecimal;
+}
+
 std::string Definition(const Column& column) {
   return column.name + " " + TypeName(*column.type) + (column.Has(kStatic) ? " STATIC" : "");
 }
@@ -231,8 +240,7 @@ Column Model::MakeColumn(const Table& table, Traits place) {
   while (column.values.size() < kValuesPerColumn) {
     const Literal value = palette_.ValueOf(*column.type);
     // An empty partition key is refused, and would waste a quarter of all statements.
-    const bool is_empty = value.cql == "''" || value.cql == "0x";
-    if (place != kPartitionKey || !is_empty) column.values.push_back(value);
+    if (place != kPartitionKey || !IsEmpty(value)) column.values.push_back(value);
   }
   CountType(*column.type);
   return column;
@@ -269,9 +277,8 @@ void Model::CreateIndex(Table& table) {
     for (Column& column : table.columns) {
       const bool is_sole_key =
           column.Has(kPartitionKey) && table.ColumnsWith(kPartitionKey).size() == 1;
-      // SAI sorts IPv4 among IPv6 addresses in a way of its own.
-      const bool is_missorted = form.feature == "SAI" && column.type->kind == TypeKind::kInet;
-      if (column.Has(form.needs) && !(column.traits & kAnyIndex) && !is_sole_key && !is_missorted) {
+      if (column.Has(form.needs) && !(column.traits & kAnyIndex) && !is_sole_key &&
+          !IsMishandled(form, table, column)) {
         fitting.push_back(&column);
       }
     }
@@ -281,6 +288,8 @@ void Model::CreateIndex(Table& table) {
 
   const auto [form, column] = Pick(random_, choices);
   column->traits |= form->gives;
+  // No relation may compare such a column, but Cassandra does not always notice.
+  if (form->gives == kFindsNearest) column->traits &= ~kOneCell;
   const std::string& name = indexes_.emplace_back(fmt::format("i{}", ++names_made_));
   const bool is_sasi = form->feature.starts_with("SASI");
   if (is_sasi || form->feature.starts_with("SAI")) table.traits &= ~kNoCustomIndex;
@@ -305,9 +314,10 @@ void Model::CreateView(const Table& base) {
     (extends_key || !column.Has(kData) ? key : rest).push_back(column);
   }
   // Cassandra lets an empty value into a view's partition key, and then cannot page past it.
+  // Nor can it take the token of a column that descends in the base table.
   do {
     Shuffle(random_, key);
-  } while (std::ranges::any_of(key.front().values, IsEmpty));
+  } while (key.front().descending || std::ranges::any_of(key.front().values, IsEmpty));
   const bool selects_all = random_.OneIn(2);
   if (!selects_all) rest.resize(random_.Below(rest.size()));
 
@@ -350,7 +360,8 @@ void Model::ChangeSchema() {
   } else if (change == 2) {
     Emit("ALTER TABLE WITH",
          fmt::format("ALTER TABLE {} WITH {}", table.name, Pick(random_, kTableOptions)));
-  } else if (change == 3 && !user_types_.empty()) {
+  } else if (change == 3 && !user_types_.empty() && indexes_.empty()) {
+    // An index would go on expecting the old fields.
     Emit("ALTER TYPE ADD", fmt::format("ALTER TYPE {} ADD f{} int", user_types_[0], ++names_made_));
   } else if (change == 4 && !indexes_.empty()) {
     Emit("DROP INDEX", "DROP INDEX IF EXISTS " + Pick(random_, indexes_));
