@@ -34,8 +34,9 @@ void AppendDigits(std::string& key, const Decimal& number) {
     for (int digit = 1; digit < Decimal::kDigits; ++digit) power *= 10;
     return power;
   }();
-  auto [coefficient, exponent] = number.parts();
-  for (; coefficient < kLeastWithAllDigits; coefficient *= 10) --exponent;
+  Decimal::Parts parts = number.parts();
+  for (; parts.coefficient < kLeastWithAllDigits; parts.coefficient *= 10) --parts.exponent;
+  const auto [coefficient, exponent] = parts;
   const std::size_t start = key.size();
   storage::AppendKeyInteger(key, static_cast<std::int16_t>(exponent));
   AppendBig(key, static_cast<std::uint64_t>(coefficient >> 64));

@@ -51,17 +51,17 @@ class Work {
 
 class [[nodiscard]] Task final : public Work {
  public:
-  struct promise_type {
+  struct Promise {
     Work* awaited = nullptr;
+    std::exception_ptr failure;
 
     Task get_return_object() { return Task(Handle::from_promise(*this)); }
     std::suspend_always initial_suspend() { return {}; }
     std::suspend_always final_suspend() noexcept { return {}; }
     void return_void() {}
     void unhandled_exception() { failure = std::current_exception(); }
-
-    std::exception_ptr failure;
   };
+  using promise_type = Promise;
 
   Task(Task&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
   ~Task() {
@@ -69,7 +69,7 @@ class [[nodiscard]] Task final : public Work {
   }
 
   bool Advance() override {
-    promise_type& promise = handle_.promise();
+    Promise& promise = handle_.promise();
     if (promise.awaited != nullptr && !promise.awaited->AdvanceForWaiter()) return false;
     promise.awaited = nullptr;
     handle_.resume();
@@ -78,7 +78,7 @@ class [[nodiscard]] Task final : public Work {
   }
 
  private:
-  using Handle = std::coroutine_handle<promise_type>;
+  using Handle = std::coroutine_handle<Promise>;
 
   explicit Task(Handle handle) : handle_(handle) {}
 
