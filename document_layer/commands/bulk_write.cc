@@ -55,6 +55,7 @@ Write ParseWrite(Document written, const std::vector<FullName>& names, Document 
   }
   if (kind == "update") {
     write.statement.TakeUpdate(fields, "updateMods");
+    write.statement.upsert = fields.TakeBool("upsert");
     if (!write.statement.multi) write.statement.sort = fields.TakeDocument("sort");
   }
   fields.Finish();
@@ -69,7 +70,8 @@ Task RunWrite(Request& request, const Write& write, Outcome& outcome) {
   }
   const auto collection =
       request.state.catalog.FindOrCreate(statement.database, statement.collection);
-  request.state.writer.Insert(*collection, *write.inserted);
+  Writer& writer = request.state.writer;
+  writer.Insert(*collection, writer.FillBlankTimestamps(*write.inserted));
   outcome.matched = 1;
 }
 

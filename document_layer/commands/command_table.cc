@@ -97,7 +97,10 @@ constexpr Command kCommands[] = {
 /// Every write is on the only node, and as durable as the server was started to be, before its
 /// reply leaves. So the only concern that cannot be met is one for more nodes.
 void CheckWriteConcern(bson::Document concern) {
-  const Value nodes = concern.Get("w");
+  Arguments options(concern, "writeConcern");
+  const Value nodes = options.Take("w");
+  for (const std::string_view name : {"j", "fsync", "wtimeout", "provenance"}) options.Take(name);
+  options.Finish();
   if (nodes.missing() || Equal(nodes, 0) || Equal(nodes, 1) || Equal(nodes, "majority")) return;
   Fail(Code::kBadValue, "a single server cannot meet the write concern w: {}", ToText(nodes));
 }

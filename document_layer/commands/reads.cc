@@ -155,7 +155,8 @@ std::unique_ptr<Cursor> PlanDistinct(Request& request) {
   std::unique_ptr<Cursor> cursor = request.NewCursor(collection.get());
   const auto query = std::make_shared<Query>(arguments.TakeDocument("query"), cursor->context);
   query->hint = arguments.Take("hint");
-  query->needed_fields = {{Path(arguments.Require("key", Type::kString).string()).head()}};
+  query->needed_fields = {
+      {SplitFieldPath(arguments.Require("key", Type::kString).string()).front()}};
   arguments.Finish();
   cursor->plan = PlanQuery(query, collection, cursor->context);
   return cursor;

@@ -9,8 +9,9 @@ namespace gemel::document {
 
 std::string_view Request::CollectionName() const {
   if (!command.value.is_string()) {
-    Fail(Code::kTypeMismatch, "{} takes the name of a collection, not {}", command.name,
-         command.value.type_name());
+    const bool is_summary = command.name == "count" || command.name == "distinct";
+    Fail(is_summary ? Code::kInvalidNamespace : Code::kTypeMismatch,
+         "{} takes the name of a collection, not {}", command.name, command.value.type_name());
   }
   CheckCollectionName(command.value.string());
   return command.value.string();

@@ -1,5 +1,6 @@
 #include "document_layer/commands/statement.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "document_layer/aggregate/expression.h"
@@ -14,10 +15,17 @@ using bson::Document;
 using bson::Value;
 using Image = Statement::Image;
 
+bool UsesExpr(const Condition& filter) {
+  return filter.name == "$expr" || std::ranges::any_of(filter.children, UsesExpr);
+}
+
 std::shared_ptr<Query> CompileSearch(const Statement& statement, Context& context) {
   context.database = statement.database;
   DefineVariables(statement.let, context);
   auto query = std::make_shared<Query>(statement.filter, context);
+  if (statement.upsert && UsesExpr(query->filter)) {
+    Fail(Code::kQueryFeatureNotAllowed, "the filter of an upsert cannot use $expr");
+  }
   query->hint = statement.hint;
   if (!statement.sort.Get("$natural").missing()) {
     query->hint = statement.sort;
@@ -113,7 +121,6 @@ void Statement::TakeUpdate(Arguments& arguments, std::string_view name) {
     Fail(Code::kFailedToParse, "an update must be a document or a pipeline");
   }
   array_filters = arguments.Take("arrayFilters", bson::Type::kArray);
-  upsert = arguments.TakeFlag("upsert");
 }
 
 Task RunStatement(const Request& request, const Statement& statement, Outcome& outcome) {
@@ -154,7 +161,7 @@ std::vector<Document> TakeBatch(Request& request, std::string_view name) {
   }
   // No collection has a validator to bypass.
   request.arguments.TakeFlag("bypassDocumentValidation");
-  request.arguments.Refuse("bypassEmptyTsReplacement");
+  if (name != "documents") request.arguments.Refuse("bypassEmptyTsReplacement");
   return batch;
 }
 

@@ -34,7 +34,7 @@ struct Statement {
 
   /// Takes the options that are spelled alike everywhere: collation and hint.
   void TakeSearchOptions(Arguments& arguments);
-  /// Takes the update under `name`, with arrayFilters and upsert.
+  /// Takes the update under `name`, with its arrayFilters.
   void TakeUpdate(Arguments& arguments, std::string_view name);
 };
 

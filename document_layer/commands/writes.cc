@@ -47,6 +47,7 @@ struct Batch {
 
 void TakeUpdateFields(Arguments& fields, Statement& statement) {
   statement.TakeUpdate(fields, "u");
+  statement.upsert = fields.TakeBool("upsert");
   statement.multi = fields.TakeBool("multi");
   statement.sort = fields.TakeDocument("sort");
   if (statement.multi && !statement.sort.empty()) {
@@ -131,9 +132,14 @@ Statement TakeFindAndModify(Request& request) {
   }
   if (!removes) {
     statement.TakeUpdate(arguments, "update");
+    statement.upsert = arguments.TakeFlag("upsert");
   } else if (wants_new || arguments.TakeFlag("upsert") ||
              !arguments.Take("arrayFilters").missing()) {
     Fail(Code::kFailedToParse, "'remove' cannot go with 'new', 'upsert' or 'arrayFilters'");
+  }
+  for (const bson::Field& field : statement.projection) {
+    if (wants_new && field.name.ends_with(".$"))
+      Fail(Code::kBadValue, "'new' cannot go with a positional projection");
   }
   arguments.TakeFlag("bypassDocumentValidation");
   arguments.Finish();
@@ -146,6 +152,7 @@ Task Insert(Request& request) {
   const std::string_view name = request.CollectionName();
   const std::vector<Document> documents = TakeBatch(request, "documents");
   const bool ordered = request.arguments.TakeBool("ordered", true);
+  const bool as_written = request.arguments.TakeBool("bypassEmptyTsReplacement");
   request.arguments.Finish();
 
   State& state = request.state;
@@ -156,7 +163,9 @@ Task Insert(Request& request) {
     co_await YieldIfSpent(state.budget);
     try {
       if (collection->dropped) collection = state.catalog.FindOrCreate(request.database, name);
-      state.writer.Insert(*collection, documents[index]);
+      const Document document = documents[index];
+      state.writer.Insert(*collection,
+                          as_written ? document : state.writer.FillBlankTimestamps(document));
       ++inserted;
     } catch (const Error& error) {
       errors.Add(index, error);

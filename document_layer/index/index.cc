@@ -21,9 +21,12 @@ constexpr std::int32_t kIndexVersion = 2;
 constexpr std::size_t kMaxFields = 32;
 constexpr std::string_view kWildcard = "$**";
 
-constexpr std::string_view kFlags[] = {"unique", "sparse", "hidden", "background"};
-constexpr std::string_view kOtherOptions[] = {"expireAfterSeconds", "partialFilterExpression",
-                                              "wildcardProjection", "storageEngine"};
+/// In the order in which they are listed.
+constexpr std::string_view kCommonOptions[] = {"background",    "unique",
+                                               "hidden",        "partialFilterExpression",
+                                               "sparse",        "expireAfterSeconds",
+                                               "storageEngine", "wildcardProjection"};
+constexpr std::string_view kFlags[] = {"background", "unique", "hidden", "sparse"};
 /// Read on their own, or obsolete and dropped as MongoDB drops them.
 constexpr std::string_view kNotCopied[] = {"v", "key", "name", "collation", "ns", "dropDups"};
 /// Each is read by the kind of index that it is for, and MongoDB lets other kinds ignore it.
@@ -66,6 +69,31 @@ void CheckPartialFilter(const Condition& filter) {
               (filter.kind >= kEqual && filter.kind <= kExists),
           "a partial index can only use comparisons, $in, $exists: true, $type, $and and $or");
   for (const Condition& child : filter.children) CheckPartialFilter(child);
+}
+
+void CheckOptionNames(Document request, bool is_id_index) {
+  for (const bson::Field& option : request) {
+    if (IsAmong(kNotCopied, option.name) || option.name == "background") continue;
+    if (IsAmong(kUnsupportedOptions, option.name)) {
+      Unsupported(fmt::format("the index option '{}'", option.name));
+    }
+    if (is_id_index ||
+        (!IsAmong(kCommonOptions, option.name) && !IsAmong(kSearchOptions, option.name))) {
+      Fail(Code::kInvalidIndexSpecificationOption, "this index has no option '{}'", option.name);
+    }
+  }
+}
+
+void AddCommonOptions(Document request, bson::Builder& normal) {
+  Arguments options(request, "index");
+  for (const std::string_view name : kCommonOptions) {
+    Value value = options.Take(name);
+    if (value.missing()) continue;
+    if (IsAmong(kFlags, name)) value = options.TakeFlag(name);
+    if (value.is_number() && !value.IsNan()) value = Value::Integer(value.ToInt64());
+    const bool goes_without_saying = !value.IsTrue() && (name == "unique" || name == "hidden");
+    if (!goes_without_saying) normal.Add(name, value);
+  }
 }
 
 bool SameOption(const Index& left, const Index& right, std::string_view name) {
@@ -218,6 +246,9 @@ std::string NormalizeIndex(Document request, const bson::Collator* collection_co
           "there is no index version {}", ToText(version));
   const bool is_id_index = key.document().CountFields() == 1 && Equal(key.document().Get("_id"), 1);
   if (is_id_index) name = "_id_";
+  if (key.document().CountFields() == 1 && Equal(key.document().Get("_id"), -1)) {
+    Fail(Code::kBadValue, "an index on _id alone must be ascending");
+  }
   if (name.string() == "*" || (name.string() == "_id_" && !is_id_index)) {
     Fail(Code::kBadValue, "the name '{}' is reserved", name.string());
   }
@@ -228,18 +259,8 @@ std::string NormalizeIndex(Document request, const bson::Collator* collection_co
   Require(is_text || request.Get("weights").missing(), "only a text index takes weights");
   const std::string text_key = is_text ? text::NormalizeKey(key.document()) : "";
   normal.Add("v", kIndexVersion).Add("key", is_text ? Document(text_key) : key).Add("name", name);
-  for (const bson::Field& option : request) {
-    if (IsAmong(kNotCopied, option.name) || (is_id_index && option.name == "background")) continue;
-    if (IsAmong(kSearchOptions, option.name) && !is_id_index) continue;
-    if (IsAmong(kUnsupportedOptions, option.name)) {
-      Unsupported(fmt::format("the index option '{}'", option.name));
-    }
-    const bool is_flag = IsAmong(kFlags, option.name);
-    if (is_id_index || (!is_flag && !IsAmong(kOtherOptions, option.name))) {
-      Fail(Code::kInvalidIndexSpecificationOption, "this index has no option '{}'", option.name);
-    }
-    if (option.name != "hidden" || option.value.IsTrue()) normal.Add(option);
-  }
+  CheckOptionNames(request, is_id_index);
+  if (!is_id_index) AddCommonOptions(request, normal);
   is_text ? text::AddOptions(request, normal) : geo::AddOptions(request, normal);
   std::shared_ptr<const bson::Collator> own;
   const Value collation = Arguments(request, "index").Take("collation", Type::kDocument);
@@ -279,7 +300,8 @@ bool AlreadyProvides(const Index& existing, const Index& wanted) {
   const auto is_same = [&](std::string_view option) {
     return SameOption(existing, wanted, option);
   };
-  if (!same_name || existing.expire_after_seconds != wanted.expire_after_seconds ||
+  if (!same_name || existing.hidden != wanted.hidden ||
+      existing.expire_after_seconds != wanted.expire_after_seconds ||
       !std::ranges::all_of(kSearchOptions, is_same)) {
     Fail(Code::kIndexOptionsConflict, "the index exists with another name or other options: {}",
          ToText(existing.specification()));

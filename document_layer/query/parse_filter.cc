@@ -144,6 +144,18 @@ bson::Elements ArrayOperand(const Use& use) {
   return use.operand.elements();
 }
 
+/// Sorts the choices of an $in. With only one, it is an equality.
+Condition SettleChoices(Condition in) {
+  std::ranges::stable_sort(in.choices, bson::Less{in.collator});
+  const auto repeats = std::ranges::unique(
+      in.choices, [&](Value left, Value right) { return Equal(left, right, in.collator); });
+  in.choices.erase(repeats.begin(), repeats.end());
+  if (in.choices.size() != 1 || !in.children.empty()) return in;
+  in.kind = Kind::kEqual;
+  in.operand = std::exchange(in.choices, {}).front();
+  return in;
+}
+
 Condition In(const Use& use) {
   Condition in = Leaf(Kind::kIn, use);
   for (const Value choice : ArrayOperand(use)) {
@@ -155,12 +167,7 @@ Condition In(const Use& use) {
       in.choices.push_back(choice);
     }
   }
-  std::ranges::stable_sort(in.choices, bson::Less{in.collator});
-  const auto repeats = std::ranges::unique(
-      in.choices, [&](Value left, Value right) { return Equal(left, right, in.collator); });
-  in.choices.erase(repeats.begin(), repeats.end());
-  if (in.choices.size() != 1 || !in.children.empty()) return in;
-  return Leaf(Kind::kEqual, WithOperand(use, in.choices.front()));
+  return SettleChoices(std::move(in));
 }
 
 Condition NotIn(const Use& use) { return Negate(In(use)); }
@@ -275,6 +282,18 @@ constexpr Operator kPathOperators[] = {
     {"$minDistance", NearOption},
 };
 
+/// An $or of equalities on one path is an $in, which an index, "$" and an upsert can make more of.
+Condition SimplifyOr(Condition any) {
+  const Condition& first = any.children.front();
+  Condition in{.kind = Kind::kIn, .name = "$in", .path = first.path, .collator = first.collator};
+  for (const Condition& branch : any.children) {
+    if (branch.kind != Kind::kEqual || branch.path != in.path || branch.operand.is_regex())
+      return any;
+    in.choices.push_back(branch.operand);
+  }
+  return SettleChoices(std::move(in));
+}
+
 template <Kind Logic>
 Condition Combine(const Use& use) {
   Condition combined{.kind = Logic};
@@ -284,6 +303,7 @@ Condition Combine(const Use& use) {
   }
   if (combined.children.empty()) Fail(Code::kBadValue, "{} must not be empty", use.name);
   if (Logic != Kind::kNor && combined.children.size() == 1) return std::move(combined.children[0]);
+  if (Logic == Kind::kOr) return SimplifyOr(std::move(combined));
   return combined;
 }
 
@@ -302,7 +322,7 @@ Condition Expr(const Use& use) {
     arena->Reset();
     return expression->Evaluate({root.document(), *arena, context}).IsTrue();
   };
-  return {.kind = Kind::kDocument, .operand = use.operand, .test = test};
+  return {.kind = Kind::kDocument, .name = use.name, .operand = use.operand, .test = test};
 }
 
 Condition JsonSchema(const Use& use) {

@@ -46,9 +46,9 @@ void CheckLimits(Document document, Code if_too_large) {
   }
 }
 
-/// Asks the server for the time.
-bool IsBlankTimestamp(Value value) {
-  return value.type() == bson::Type::kTimestamp && value.timestamp() == 0;
+bool IsBlankTimestamp(const bson::Field& field) {
+  return field.value.type() == bson::Type::kTimestamp && field.value.timestamp() == 0 &&
+         field.name != "_id";
 }
 
 Totals ShareOf(const Document* document) {
@@ -88,24 +88,34 @@ void Writer::Remove(Collection& collection, RecordId record, Document before) {
 
 Document Writer::PrepareInsert(Document document) {
   Value id;
-  bool has_blank_timestamp = false;
+
   for (const bson::Field& field : document) {
-    has_blank_timestamp |= IsBlankTimestamp(field.value);
     if (field.name != "_id") continue;
     if (!id.missing()) Fail(Code::kBadValue, "a document cannot have two _id fields");
     id = field.value;
   }
   CheckId(id);
-  if (document.First().name == "_id" && !has_blank_timestamp) return document;
+  if (document.First().name == "_id") return document;
 
   prepared_.clear();
   bson::Builder prepared(prepared_);
   prepared.Add("_id", id.missing() ? NewObjectId() : id);
   for (const bson::Field& field : document) {
-    if (field.name == "_id") continue;
-    IsBlankTimestamp(field.value) ? prepared.Add(field.name, NextTimestamp()) : prepared.Add(field);
+    if (field.name != "_id") prepared.Add(field);
   }
   return prepared.Finish();
+}
+
+Document Writer::FillBlankTimestamps(Document document) {
+  bool has_blank = false;
+  for (const bson::Field& field : document) has_blank |= IsBlankTimestamp(field);
+  if (!has_blank) return document;
+  stamped_.clear();
+  bson::Builder stamped(stamped_);
+  for (const bson::Field& field : document) {
+    IsBlankTimestamp(field) ? stamped.Add(field.name, NextTimestamp()) : stamped.Add(field);
+  }
+  return stamped.Finish();
 }
 
 /// Seconds (4 bytes), a number drawn once (5) and a counter (3).

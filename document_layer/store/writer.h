@@ -37,6 +37,10 @@ class Writer {
   /// A timestamp that is later than any given before.
   bson::Value NextTimestamp();
 
+  /// Timestamp(0, 0) at the top of an insert or a replacement asks for the time. The result lasts
+  /// as long as `document` or until the next call.
+  bson::Document FillBlankTimestamps(bson::Document document);
+
  private:
   bson::Document PrepareInsert(bson::Document document);
   bson::Value NewObjectId();
@@ -67,6 +71,7 @@ class Writer {
   IndexKeys new_keys_;
   std::string before_;
   std::string prepared_;
+  std::string stamped_;
   std::string compressed_;
 };
 

@@ -16,18 +16,19 @@ using Edits = std::span<const Edit>;
 /// The most nulls that setting a position past the end of an array may add.
 constexpr std::size_t kMaxPadding = 1'500'000;
 
-bool IsPosition(std::string_view name) {
-  return !name.empty() && name[0] >= '0' && name[0] <= '9' && ParsePosition(name);
+/// Unlike a filter, an update takes "01" for position 1.
+std::optional<std::size_t> PositionOf(std::string_view name) {
+  if (name.empty() || name[0] < '0' || name[0] > '9') return std::nullopt;
+  return ParsePosition(name.substr(std::min(name.find_first_not_of('0'), name.size() - 1)));
 }
 
 /// Names sort as text, except that positions sort by value, all in the place of "0".
 bool NameBefore(std::string_view left, std::string_view right) {
-  const bool left_is_position = IsPosition(left);
-  const bool right_is_position = IsPosition(right);
-  if (left_is_position && right_is_position) {
-    return std::pair(left.size(), left) < std::pair(right.size(), right);
-  }
-  return (left_is_position ? "0" : left) < (right_is_position ? "0" : right);
+  const std::optional<std::size_t> left_position = PositionOf(left);
+  const std::optional<std::size_t> right_position = PositionOf(right);
+  if (left_position && right_position)
+    return std::pair(*left_position, left) < std::pair(*right_position, right);
+  return (left_position ? "0" : left) < (right_position ? "0" : right);
 }
 
 bool Creates(Edits edits) {
@@ -102,10 +103,13 @@ class Rewriter {
     };
     while (!edits.empty()) {
       const Edits group = TakeGroup(edits);
-      const std::optional<std::size_t> position = ParsePosition(NameOf(group[0]));
+      const std::optional<std::size_t> position = PositionOf(NameOf(group[0]));
       if (!position) {
         CheckPassable(group, array);
         continue;
+      }
+      if (*position < out.pushed()) {
+        Fail(Code::kConflictingUpdateOperators, "the update names position {} twice", *position);
       }
       copy_until(*position);
       if (element != std::default_sentinel) {

@@ -185,7 +185,11 @@ class OperatorUpdate final : public Update {
     for (const Edit& edit : edits) {
       if (edit.reach == Reach::kCreates) CheckTopLevelName(edit.names[0]);
     }
-    return ApplyEdits(before, edits, workspace);
+    const Document after = ApplyEdits(before, edits, workspace);
+    // An operator may not even respell it, as from 1 to 1.0.
+    const Value id = before.Get("_id");
+    if (!id.missing() && !id.IsIdenticalTo(after.Get("_id"))) FailAsChangingId();
+    return after;
   }
 
   /// Adds a plain edit for each path that `edit` stands for. `done` leads to `value` so far.

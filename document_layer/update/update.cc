@@ -2,6 +2,7 @@
 
 #include "document_layer/aggregate/pipeline.h"
 #include "document_layer/error.h"
+#include "document_layer/store/writer.h"
 #include "document_layer/update/edits.h"
 #include "document_layer/update/operator_update.h"
 
@@ -13,7 +14,7 @@ using bson::Value;
 
 class Replacement final : public Update {
  public:
-  explicit Replacement(Document replacement) : replacement_(replacement) {}
+  Replacement(Document replacement, Writer& writer) : replacement_(replacement), writer_(writer) {}
 
   bool is_replacement() const override { return true; }
 
@@ -21,10 +22,11 @@ class Replacement final : public Update {
   Document Rewrite(Document before, const Condition* /*filter*/, Workspace& workspace) override {
     for (const bson::Field& field : replacement_) CheckTopLevelName(field.name);
     workspace.counts_as_modified = replacement_.bytes() != before.bytes();
-    return InheritId(before, replacement_, workspace);
+    return InheritId(before, writer_.FillBlankTimestamps(replacement_), workspace);
   }
 
   Document replacement_;
+  Writer& writer_;
 };
 
 class PipelineUpdate final : public Update {
@@ -43,28 +45,25 @@ class PipelineUpdate final : public Update {
 }  // namespace
 
 Document Update::InheritId(Document before, Document after, Workspace& workspace) {
+  const Value id = before.Get("_id");
   const Value own_id = after.Get("_id");
+  if (!id.missing() && !own_id.missing() && !Equal(id, own_id)) FailAsChangingId();
   bson::Builder result(workspace.NewBuffer());
-  result.Add("_id", own_id.missing() ? before.Get("_id") : own_id);
+  result.Add("_id", own_id.missing() ? id : own_id);
   for (const bson::Field& field : after) {
     if (field.name != "_id") result.Add(field);
   }
   return result.Finish();
 }
 
-Document Update::RewriteKeepingId(Document before, const Condition* filter) {
-  const Document after = Rewrite(before, filter, workspace_);
-  const Value id = before.Get("_id");
-  if (!id.missing() && !Equal(id, after.Get("_id"))) {
-    Fail(Code::kImmutableField, "the update would change the immutable field '_id'");
-  }
-  return after;
+void Update::FailAsChangingId() {
+  Fail(Code::kImmutableField, "the update would change the immutable field '_id'");
 }
 
 Update::Result Update::Apply(Document before, const Condition& filter) {
   workspace_.Reset();
   workspace_.counts_as_modified = false;
-  const Document after = RewriteKeepingId(before, &filter);
+  const Document after = Rewrite(before, &filter, workspace_);
   return {after, workspace_.counts_as_modified || after.bytes() != before.bytes()};
 }
 
@@ -84,7 +83,7 @@ Document Update::MakeNew(const Condition& filter) {
     Fail(Code::kNotSingleValueField, "the filter gives the upsert two values for '{}'",
          clash->PathText());
   }
-  return RewriteKeepingId(ApplyEdits(Document(), edits, workspace_), nullptr);
+  return Rewrite(ApplyEdits(Document(), edits, workspace_), nullptr, workspace_);
 }
 
 std::unique_ptr<Update> ParseUpdate(Value update, Value array_filters, Context& context) {
@@ -97,7 +96,7 @@ std::unique_ptr<Update> ParseUpdate(Value update, Value array_filters, Context& 
   if (first.starts_with('$') && !IsReferenceField(first)) {
     return ParseOperatorUpdate(update.document(), filters, context);
   }
-  return std::make_unique<Replacement>(update.document());
+  return std::make_unique<Replacement>(update.document(), context.writer);
 }
 
 }  // namespace gemel::document

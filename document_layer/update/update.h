@@ -34,17 +34,18 @@ class Update {
   virtual bool is_replacement() const { return false; }
 
  protected:
-  /// `filter` is null when the document is being inserted.
+  /// `filter` is null when the document is being inserted. Fails if _id would change.
   virtual bson::Document Rewrite(bson::Document before, const Condition* filter,
                                  Workspace& workspace) = 0;
 
-  /// For the kinds that may leave _id out: gives `after` the _id of `before` if it has none.
+  [[noreturn]] static void FailAsChangingId();
+
+  /// For the kinds that may leave _id out: gives `after` the _id of `before` if it has none, and
+  /// fails if it has another.
   static bson::Document InheritId(bson::Document before, bson::Document after,
                                   Workspace& workspace);
 
  private:
-  bson::Document RewriteKeepingId(bson::Document before, const Condition* filter);
-
   Workspace workspace_;
 };
 
