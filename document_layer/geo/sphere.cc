@@ -78,8 +78,13 @@ double AngleTo(const S2Point& point, const Geometry& geometry) {
   return least;
 }
 
+/// Never more than the truth, but for rounding.
 double AngleTo(const S2Point& point, Cell cell, const Grid& grid) {
-  if (grid.spherical) return ToS2(cell).GetDistance(point).ToAngle().radians();
+  if (grid.spherical) {
+    // S2 may answer 180 degrees when the whole of a side is 90 degrees away.
+    const S1ChordAngle distance = ToS2(cell).GetDistance(point);
+    return distance == S1ChordAngle::Straight() ? pi / 2 : distance.ToAngle().radians();
+  }
   const Box box = grid.BoundsOf(cell);
   const S2LatLngRect area(R1Interval(std::clamp(box.low.y * pi / 180, -pi / 2, pi / 2),
                                      std::clamp(box.high.y * pi / 180, -pi / 2, pi / 2)),
