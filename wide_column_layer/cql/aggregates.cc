@@ -135,7 +135,7 @@ class UnboundedSum final : public Summing {
 };
 
 template <class State, class... Parameters>
-MakeAccumulator Maker(Parameters... parameters) {
+MakeAccumulator Maker(const Parameters&... parameters) {
   return [=] { return std::make_unique<State>(parameters...); };
 }
 

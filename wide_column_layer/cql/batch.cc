@@ -92,6 +92,7 @@ void ExecuteWrites(Node& node, std::span<const BoundWrite> writes, const BatchOp
 BatchStatement::BatchStatement(const syntax::Batch& batch, Binder& binder) : kind_(batch.kind) {
   if (batch.with.ttl) throw Invalid("Global TTL on the BATCH statement is not supported");
   std::vector<BoundWrite> writes;
+  writes.reserve(batch.statements.size());
   for (const syntax::Modification& statement : batch.statements) {
     writes.push_back(
         {statements_.emplace_back(std::make_unique<Modification>(statement, binder)).get()});

@@ -113,7 +113,7 @@ Receiver PartOf(const Receiver& whole, std::size_t index) {
   return {fmt::format("{}({})", is_key ? "key" : "value", whole.name), part};
 }
 
-const std::string& KeyspaceOf(const syntax::QualifiedName& name, const std::string& current) {
+std::string KeyspaceOf(const syntax::QualifiedName& name, const std::string& current) {
   if (!name.keyspace.empty()) return name.keyspace;
   if (!current.empty()) return current;
   throw Invalid("No keyspace has been specified. USE a keyspace, or write keyspace.tablename");
@@ -153,6 +153,7 @@ TypePtr Binder::KnownType(const Expression& expression) {
     case Form::kMap:
     case Form::kTuple: {
       std::vector<TypePtr> parts;
+      parts.reserve(expression.operands.size());
       for (const Expression& part : expression.operands) parts.push_back(KnownType(part));
       if (expression.form == Form::kMap) parts.resize(2);
       if (std::ranges::count(parts, nullptr) > 0) return nullptr;

@@ -31,7 +31,7 @@ Receiver PartOf(const Receiver& whole, std::size_t index);
 TypePtr ResolveType(const syntax::TypeName& type, const Keyspace& keyspace);
 
 /// The keyspace that a name is in: its own, or else the connection's. Throws if there is neither.
-const std::string& KeyspaceOf(const syntax::QualifiedName& name, const std::string& current);
+std::string KeyspaceOf(const syntax::QualifiedName& name, const std::string& current);
 
 /// Binds the expressions of one statement, which for a batch are over several tables.
 class Binder {

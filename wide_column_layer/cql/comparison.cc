@@ -17,10 +17,11 @@ namespace {
 // Fills in the left side, and returns the receiver of what it is compared with.
 Receiver BindSubject(const Relation& relation, Comparison& comparison, Binder& binder) {
   const Column& column = comparison.column();
-  const Receiver whole{column.name, column.type};
+  Receiver whole{column.name, column.type};
   if (relation.form == Relation::Form::kToken) return {"partition key token", Native(kBigint)};
   if (relation.form == Relation::Form::kTuple) {
     std::vector<TypePtr> types;
+    types.reserve(comparison.columns.size());
     for (const Column* part : comparison.columns) types.push_back(part->type);
     return {'(' + Join(relation.columns, ",") + ')', Composite(kTuple, std::move(types))};
   }

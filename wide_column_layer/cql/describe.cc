@@ -97,6 +97,7 @@ std::string CreateIndex(const Table& table, const Index& index) {
 
 std::string CreateType(const Type& type) {
   std::vector<std::string> lines;
+  lines.reserve(type.parts.size());
   for (std::size_t i = 0; i < type.parts.size(); ++i) {
     lines.push_back(QuoteName(type.field_names[i]) + ' ' + TypeName(*type.parts[i]));
   }
@@ -267,7 +268,7 @@ std::unique_ptr<Statement> BindDescribe(syntax::Describe describe, const std::st
 
 std::string IndexTarget(const Table& table, const Index& index) {
   constexpr std::array kTargetWords = {"full", "values", "keys", "entries"};
-  const std::string column = QuoteName(index.column);
+  std::string column = QuoteName(index.column);
   if (!table.GetColumn(index.column).type->is_collection()) return column;
   return fmt::format("{}({})", kTargetWords.at(static_cast<std::size_t>(index.target)), column);
 }

@@ -41,7 +41,7 @@ Function Strict(const std::vector<TypeKind>& parameters, TypeKind result, Body b
 
 // A function of one argument of any type, which gives null for null.
 template <class Body>
-Function Unary(const TypePtr& parameter, const TypePtr& result, Body body) {
+Function Unary(const TypePtr& parameter, const TypePtr& result, const Body& body) {
   return {{parameter}, result, [=](Arguments arguments, Scope&) -> OwnedValue {
             return arguments[0] ? OwnedValue(body(*arguments[0])) : std::nullopt;
           }};

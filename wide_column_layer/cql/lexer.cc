@@ -209,7 +209,10 @@ const Lexeme& Lexer::Peek(std::size_t ahead) const {
   return lexemes_[std::min(next_ + ahead, lexemes_.size() - 1)];
 }
 
-Lexeme Lexer::Take() { return Peek().kind == Kind::kEnd ? Peek() : std::move(lexemes_[next_++]); }
+Lexeme Lexer::Take() {
+  if (Peek().kind == Kind::kEnd) return Peek();
+  return std::move(lexemes_[next_++]);
+}
 
 bool Lexer::Sees(std::string_view text, std::size_t ahead) const {
   const Lexeme& lexeme = Peek(ahead);
