@@ -93,10 +93,10 @@ std::string StatementWriter::Write(std::string_view rule) {
     row_ = rows[rows.size() - 1 - random_.Below(std::min(rows.size(), kRecentRows))];
   }
   is_prepared_ = random_.OneIn(4);
-  const std::string text = ExpandRule(rule, 0);
+  std::string text = ExpandRule(rule, 0);
   if (!is_prepared_) return text;
   ++counts_[std::string(kPreparedFeature)];
-  return WithMarkers(text);
+  return WithMarkers(std::move(text));
 }
 
 std::string StatementWriter::Spell(const Literal& literal) const {
