@@ -107,7 +107,7 @@ Grammar Structures() {
     {"truth", {"true", "false"}},
     {"record", {R"("$d")", R"("$d")", "{x: <any>, z: <any>}", "<record_op>"}},
     {"record_op", {"{$mergeObjects: [<record>, <record>]}", "{$arrayToObject: [[[<text>, <any>], [<text>, 1]]]}",
-                   R"({$setField: {field: "x", input: <record>, value: <any>}})", "{$regexFind: <search>}",
+                   R"({$setField: {field: "x", input: "$d", value: <any>}})", "{$regexFind: <search>}",
                    R"({$unsetField: {field: "x", input: <record>}})",
                    "{$dateToParts: {date: <date>, iso8601: <truth><in_zone>}}"}},
     {"comparison", {"$eq", "$ne", "$lt", "$lte", "$gt", "$gte"}},
@@ -219,7 +219,8 @@ Grammar Pipelines() {
     {"flow", {R"(unordered aggregate: "c", cursor: {}, pipeline: [<pipeline>])"}},
     {"other_aggregation", {R"(aggregate: "c", cursor: {}, pipeline: [<selection>{$project: {i: <safe>, <top>: 1}}, <writing>])",
                            R"(find: "copy", sort: {_id: 1})",
-                           R"(show(ok) createIndexes: "other", indexes: [{key: {<join_key>: 1}, <name>}])"}},
+                           R"(show(ok) createIndexes: "other", indexes: [{<join_index>}])"}},
+    {"join_index", {R"(key: {i: 1}, name: "i")", R"(key: {k: -1}, name: "k")", R"(key: {u: 1, m: 1}, name: "u")"}},
   };
 }
 // clang-format on

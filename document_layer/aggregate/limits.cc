@@ -7,9 +7,6 @@
 namespace gemel::document {
 namespace {
 
-/// Copying this many bytes takes about as long as any other step.
-constexpr std::size_t kBytesPerStep = 256;
-
 /// Every stage can wrap a document in more levels, and comparing documents recurses.
 constexpr int kMaxIntermediateDepth = 2000;
 /// A level takes a type, the end of a name, a size and an end.
@@ -31,8 +28,7 @@ bson::Value Account(const Frame& frame, bson::Value made) {
     Fail(Code::kExceededMemoryLimit, "expressions make more than {} bytes for one document",
          kMaxEvaluationBytes);
   }
-  if (size >= kBytesPerStep) SpendSteps(frame.context, size / kBytesPerStep);
-  return made;
+  return AccountReading(frame, made);
 }
 
 void CheckMemory(std::size_t size_bytes, std::string_view what) {

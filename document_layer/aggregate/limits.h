@@ -22,6 +22,14 @@ inline constexpr std::int64_t kMaxEvaluationSteps = 200'000'000;
 /// Counts work that is done within one evaluation, and fails if there has been too much.
 void SpendSteps(Context& context, std::int64_t steps);
 
+/// Counts the work of going through a value once.
+inline bson::Value AccountReading(const Frame& frame, bson::Value value) {
+  constexpr std::size_t kBytesPerStep = 128;
+  const std::size_t size = value.content().size();
+  if (size >= kBytesPerStep) SpendSteps(frame.context, size / kBytesPerStep);
+  return value;
+}
+
 /// Counts the memory and work of a value that was just made in the frame's arena.
 bson::Value Account(const Frame& frame, bson::Value made);
 

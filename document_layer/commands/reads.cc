@@ -44,7 +44,7 @@ std::unique_ptr<Cursor> PlanPipelineOf(Request& request, Pipeline::Place place) 
   Arguments& arguments = request.arguments;
   const bool has_collection = !request.command.value.is_number();
   if (!has_collection && !Equal(request.command.value, 1)) {
-    Fail(Code::kFailedToParse, "aggregate takes the name of a collection, or 1");
+    Fail(Code::kBadValue, "aggregate takes the name of a collection, or 1");
   }
   const std::shared_ptr<Collection> collection =
       has_collection ? request.FindCollection() : nullptr;

@@ -67,6 +67,7 @@ class ProjectionParser {
       }
       if (!first.value.missing() &&
           (!first.name.starts_with('$') || IsReferenceField(first.name))) {
+        CheckNestedNames(value.document());
         return ParseFields(value.document(), names);
       }
       if (first.name == "$meta" && !adds_fields()) return ParseMetadata(names, value);
@@ -75,6 +76,13 @@ class ProjectionParser {
       CheckOperator(value.document());
     }
     ParseComputed(names, value);
+  }
+
+  void CheckNestedNames(bson::Document nested) const {
+    for (const bson::Field& field : adds_fields() ? nested : bson::Document()) {
+      if (!Path(field.name).has_tail()) continue;
+      Fail(Location(40183), "the nested field '{}' must not hold a dot", field.name);
+    }
   }
 
   /// A projection has codes of its own for these mistakes in an expression.

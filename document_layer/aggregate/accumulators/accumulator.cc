@@ -151,7 +151,7 @@ class Summary final : public Expression {
 
   Value Evaluate(const Frame& frame) const override {
     const AccumulatorPtr accumulator = aggregate_.Start(frame);
-    const Value input = aggregate_.input->Evaluate(frame);
+    const Value input = AccountReading(frame, aggregate_.input->Evaluate(frame));
     if (input.is_array()) {
       for (const Value element : input.elements()) accumulator->Add(element);
     } else if (aggregate_.n == nullptr) {

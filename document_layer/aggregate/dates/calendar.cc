@@ -79,7 +79,7 @@ struct TimeZone::Rules {
 };
 
 std::optional<TimeZone> TimeZone::Named(std::string_view name) {
-  if (name == "UTC" || name == "GMT") return TimeZone();
+  if (name == "UTC") return TimeZone();
   if (name.starts_with('+') || name.starts_with('-')) {
     const std::optional<std::int64_t> offset = ParseOffset(name);
     return offset ? std::optional(TimeZone(*offset)) : std::nullopt;

@@ -82,18 +82,18 @@ class DateReader {
 
   void ReadFreely() {
     SkipAny(" \t");
-    if (WeekdayNamed(PeekWord())) TakeWord();
+    const std::optional<int> weekday = WeekdayNamed(PeekWord());
+    if (weekday) TakeWord();
     SkipAny(" ,");
     ReadDay();
-    if (Take('T') || Take('t')) {
-      ReadTime();
-    } else {
-      SkipAny(" ,");
-      if (CountDigits() > 0) ReadTime();
-    }
+    // A weekday that is not the date's own moves it on to the next one that is.
+    if (weekday) MoveDay((*weekday - date_.DayOfWeek() + kDaysInWeek) % kDaysInWeek);
+    SkipAny(" ,");
+    if (Take('T') || Take('t') || CountDigits() > 2 || IsAtTime()) ReadTime();
     SkipAny(" \t");
     if (!rest_.empty()) ReadZone();
     SkipAny(" \t\n");
+    if (offset_ && rest_.starts_with('(') && rest_.ends_with(')')) rest_ = {};
   }
 
   void ReadFormat(std::string_view format) {
@@ -145,21 +145,27 @@ class DateReader {
     }
   }
 
-  /// 2024-01-31, 2024/01/31, 2024-Jan-31 or 2024-01.
+  /// 2024-01-31, 2024/01/31, 2024-Jan-31, 2024-01, 2024-W05-3 or 2024-031.
   void ReadFromYear() {
     date_.year = TakeNumber(4);
     const char separator = rest_.starts_with('/') ? '/' : '-';
     Expect(Take(separator));
+    if (Take('W')) {
+      const std::int64_t week = TakeNumber(2);
+      return SetDay(DateParts::OfIsoWeek(date_.year, week, Take('-') ? TakeNumber(1) : 1));
+    }
+    if (CountDigits() == 3) return MoveDay(TakeNumber(3) - 1);
     date_.month = TakeMonth();
     if (Take(separator)) date_.day = TakeNumber(2);
   }
 
-  /// January 31st, 2024 or Jan 2024.
+  /// January 31st, 2024, Jan 2024 or Jan 31 12:00:00 2024.
   void ReadFromMonthName() {
     date_.month = TakeMonth();
     SkipAny(" .-");
     if (CountDigits() < 4) date_.day = TakeDayOfMonth();
     SkipAny(" ,-");
+    if (IsAtTime()) ReadTime();
     date_.year = TakeYear();
   }
 
@@ -237,10 +243,22 @@ class DateReader {
       }
       case 'j':  // Counted from 0 here, though from 1 when it is written.
         Expect(Saw("Y"));
-        return SetDay(DateParts::Of(DateParts{date_.year, 1, TakeNumber(3) + 1}.ToWall()));
+        return MoveDay(TakeNumber(3));
       default: return Expect(Take(specifier));
     }
     // clang-format on
+  }
+
+  /// 9:30 or 9 am, but not a lone number.
+  bool IsAtTime() const {
+    const std::size_t after = rest_.find_first_not_of(' ', CountDigits());
+    return CountDigits() > 0 && after < rest_.size() &&
+           std::string_view(":aApP").find(rest_[after]) != std::string_view::npos;
+  }
+
+  void MoveDay(std::int64_t days) {
+    if (days != 0)
+      SetDay(DateParts::Of(DateParts{date_.year, date_.month, date_.day + days}.ToWall()));
   }
 
   void SetDay(const DateParts& day) {
@@ -261,6 +279,7 @@ class DateReader {
     if (CountDigits() > 0) return TakeNumber(2);
     std::string name = TakeWord();
     Expect(!name.empty());
+    if (name == "sept") name.pop_back();
     name.front() = static_cast<char>(std::toupper(name.front()));
     const auto* month = std::ranges::find_if(kMonths, [&](std::string_view full) {
       return name == full || name == full.substr(0, kAbbreviationSize);

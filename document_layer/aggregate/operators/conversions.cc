@@ -44,7 +44,10 @@ Value ToInt(Value input) {
 }
 
 Value ToDouble(Value input) {
-  if (input.is_string()) return ParseNumber<double>(input.string());
+  if (input.is_string()) {
+    const Value parsed = ParseNumber<double>(input.string());
+    return std::fpclassify(parsed.real()) == FP_SUBNORMAL ? Value() : parsed;
+  }
   const Value number = input.is_number() ? input : ToLong(input);
   if (number.missing()) return {};
   const double real = number.ToDouble();

@@ -72,14 +72,14 @@ class Call {
 
   std::size_t size() const { return operands_.size(); }
   bson::Value operator[](std::size_t position) const {
-    return operands_[position]->Evaluate(frame_);
+    return AccountReading(frame_, operands_[position]->Evaluate(frame_));
   }
 
   bool Has(std::string_view parameter) const { return Find(parameter) != nullptr; }
   bson::Value operator[](std::string_view parameter) const { return Or(parameter, {}); }
   bson::Value Or(std::string_view parameter, bson::Value if_absent) const {
     const Expression* operand = Find(parameter);
-    return operand == nullptr ? if_absent : operand->Evaluate(frame_);
+    return operand == nullptr ? if_absent : AccountReading(frame_, operand->Evaluate(frame_));
   }
   /// Missing unless the parameter is given as a constant.
   bson::Value Constant(std::string_view parameter) const;

@@ -148,14 +148,10 @@ void CompileUnionWith(Value operand, Pipeline& pipeline) {
     arguments.Finish();
   }
   const Document list = stages.missing() ? Document() : stages.document();
-  const Value first = list.First().value;
-  const bool has_documents = first.is_document() && first.document().First().name == "$documents";
-  if (collection.missing() && !has_documents) {
-    Fail(Code::kFailedToParse, "$unionWith needs a collection or $documents");
-  }
+  if (collection.missing()) RequireDocumentsFirst(stages, "$unionWith");
   if (!collection.missing()) CheckCollectionName(collection.string());
   Context& context = pipeline.context();
-  Pipeline other(list, Pipeline::Place::kUnion, has_documents ? "" : collection.string(), context);
+  Pipeline other(list, Pipeline::Place::kUnion, collection.content(), context);
   pipeline.Add({.open = Opener<Union>(std::move(other), context)});
 }
 
@@ -169,7 +165,6 @@ void CompileFacet(Value operand, Pipeline& pipeline) {
     CheckFieldName(name);
     if (!stages.is_array()) Fail(Location(40170), "the facet '{}' must be an array", name);
     for (const Value stage : stages.elements()) RequireDocument(stage, Location(40171), "a stage");
-    if (stages.document().empty()) Fail(Code::kBadValue, "the facet '{}' needs a stage", name);
     facets.push_back({name, Pipeline(stages.document(), Pipeline::Place::kFacet, "", context)});
     reads.Add(facets.back().pipeline.reads());
   }

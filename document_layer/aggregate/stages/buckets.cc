@@ -87,6 +87,11 @@ class AutoBuckets final : public BlockingStage {
         sorter_(std::nullopt, context.allow_disk_use) {}
 
  private:
+  struct Member {
+    Document document;
+    std::uint64_t arrival;
+  };
+
   void Absorb(Document document) override {
     arena_.Reset();
     Value value = plan_.value->Evaluate({document, arena_, context()});
@@ -98,24 +103,25 @@ class AutoBuckets final : public BlockingStage {
     }
     std::string& key = arena_.NewBuffer();
     AppendKey(key, value, context().collator());
-    sorter_.Add(key, MakeDocument(arena_, {{"value", value}, {"document", document}}).bytes());
-    ++documents_;
+    sorter_.Add(key, MakeDocument(arena_, {{"value", value}, {"document", document}}).bytes(),
+                documents_++);
   }
 
   Pull Emit(Row& row) override {
-    if (accumulators_.empty() && !StartBucket()) return Pull::kEnd;
-    const double share = std::round(static_cast<double>(documents_) / plan_.buckets);
-    const bool is_last = returned() + 1 == plan_.buckets;
-    for (; waiting_ && (is_last || static_cast<double>(taken_) < share || taken_ == 0);
-         TakeNext()) {
-      if (context().budget.spent()) return Pull::kYield;
-      greatest_ = NextValue();
+    if (!is_chosen_) {
+      if (members_.empty() && !StartBucket()) return Pull::kEnd;
+      if (!ChooseMembers()) return Pull::kYield;
+      // Accumulators such as $first see the documents in the order in which they came.
+      std::ranges::sort(members_, std::greater(), &Member::arrival);
+      is_chosen_ = true;
     }
-    if (limit_.get().missing()) {
-      limit_.Assign(plan_.granularity ? plan_.granularity->Above(greatest_, arena_) : greatest_);
-    }
-    for (; waiting_ && BelongsBelowLimit(NextValue()); TakeNext()) {
-      if (context().budget.spent()) return Pull::kYield;
+    for (; !members_.empty(); members_.pop_back()) {
+      if (!Spend()) return Pull::kYield;
+      arena_.Reset();
+      const Frame frame{members_.back().document, arena_, context()};
+      for (std::size_t i = 0; i < accumulators_.size(); ++i) {
+        accumulators_[i]->Add(plan_.outputs[i].aggregate.input->Evaluate(frame));
+      }
     }
     row = {FinishBucket()};
     return Pull::kRow;
@@ -130,6 +136,24 @@ class AutoBuckets final : public BlockingStage {
     }
     for (const Output& output : plan_.outputs) {
       accumulators_.push_back(output.aggregate.Start({{}, arena_, context()}));
+    }
+    TakeNext();
+    return true;
+  }
+
+  /// Returns false if it must yield.
+  bool ChooseMembers() {
+    const bool is_last = returned() + 1 == plan_.buckets;
+    const std::int64_t share =
+        is_last ? documents_ : std::llround(static_cast<double>(documents_) / plan_.buckets);
+    for (; waiting_ && std::ssize(members_) < share; TakeNext()) {
+      if (!Spend()) return false;
+    }
+    if (limit_.get().missing()) {
+      limit_.Assign(plan_.granularity ? plan_.granularity->Above(greatest_, arena_) : greatest_);
+    }
+    for (; waiting_ && BelongsBelowLimit(NextValue()); TakeNext()) {
+      if (!Spend()) return false;
     }
     return true;
   }
@@ -152,20 +176,15 @@ class AutoBuckets final : public BlockingStage {
     least_.Assign(end);
     limit_.Assign({});
     accumulators_.clear();
-    taken_ = 0;
+    is_chosen_ = false;
     return bucket;
   }
 
   Value NextValue() const { return Document(waiting_->payload).Get("value"); }
 
   void TakeNext() {
-    context().budget.Spend();
-    arena_.Reset();
-    const Frame frame{Document(waiting_->payload).Get("document").document(), arena_, context()};
-    for (std::size_t i = 0; i < accumulators_.size(); ++i) {
-      accumulators_[i]->Add(plan_.outputs[i].aggregate.input->Evaluate(frame));
-    }
-    ++taken_;
+    greatest_ = NextValue();
+    members_.push_back({Document(waiting_->payload).Get("document").document(), waiting_->tag});
     waiting_ = sorter_.Next();
   }
 
@@ -177,7 +196,8 @@ class AutoBuckets final : public BlockingStage {
 
   // The bucket that is being filled. It takes its share, and then whatever is below its limit.
   std::vector<AccumulatorPtr> accumulators_;
-  std::int64_t taken_ = 0;
+  std::vector<Member> members_;
+  bool is_chosen_ = false;
   bson::OwnedValue least_;
   Value greatest_;
   bson::OwnedValue limit_;

@@ -217,7 +217,7 @@ void CompileDensify(Value operand, Pipeline& pipeline) {
     const Path path =
         FieldPathOf(RequireString(field.value, Code::kTypeMismatch, "a partition's field"));
     if (path.Covers(plan.path) || plan.path.Covers(path)) {
-      Fail(Location(plan.path.Covers(path) ? 8993000 : 9554500),
+      Fail(Location(path == plan.path ? 8993000 : 5733306),
            "$densify cannot partition by the field that it fills");
     }
     plan.partition_paths.push_back(path);

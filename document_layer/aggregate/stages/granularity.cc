@@ -13,13 +13,16 @@ namespace {
 
 using bson::Value;
 
-constexpr int kR80[] = {100, 103, 106, 109, 112, 115, 118, 122, 125, 128, 132, 136, 140, 145,
-                        150, 155, 160, 165, 170, 175, 180, 185, 190, 195, 200, 206, 212, 218,
-                        224, 230, 236, 243, 250, 258, 265, 272, 280, 290, 300, 307, 315, 325,
-                        335, 345, 355, 365, 375, 387, 400, 412, 425, 437, 450, 462, 475, 487,
-                        500, 515, 530, 545, 560, 580, 600, 615, 630, 650, 670, 690, 710, 730,
-                        750, 775, 800, 825, 850, 875, 900, 925, 950, 975};
 constexpr int kR5[] = {10, 16, 25, 40, 63};
+constexpr int kR20[] = {100, 112, 125, 140, 160, 180, 200, 224, 250, 280,
+                        315, 355, 400, 450, 500, 560, 630, 710, 800, 900};
+// These two are as MongoDB has them, which is not quite as the standard does.
+constexpr int kR40[] = {100, 106, 112, 118, 125, 132, 140, 150, 160, 170, 180, 190, 200,
+                        212, 224, 236, 250, 265, 280, 300, 315, 355, 375, 400, 425, 450,
+                        475, 500, 530, 560, 600, 630, 670, 710, 750, 800, 850, 900, 950};
+constexpr int kR80[] = {103, 109, 115, 122, 128, 136, 145, 155, 165, 175, 185, 195, 206, 218,
+                        230, 243, 258, 272, 290, 307, 325, 345, 365, 387, 412, 437, 462, 487,
+                        515, 545, 575, 615, 650, 690, 730, 775, 825, 875, 925, 975};
 constexpr int kE24[] = {10, 11, 12, 13, 15, 16, 18, 20, 22, 24, 27, 30,
                         33, 36, 39, 43, 47, 51, 56, 62, 68, 75, 82, 91};
 constexpr int kOneTwoFive[] = {10, 20, 50};
@@ -33,8 +36,8 @@ struct Series {
 };
 
 constexpr Series kSeries[] = {
-    {"R5", 5, kR5},    {"R10", 10, kR80}, {"R20", 20, kR80}, {"R40", 40, kR80},
-    {"R80", 80, kR80}, {"E6", 6, kE24},   {"E12", 12, kE24}, {"E24", 24, kE24},
+    {"R5", 5, kR5},    {"R10", 10, kR20}, {"R20", 20, kR20}, {"R40", 39, kR40},
+    {"R80", 40, kR80}, {"E6", 6, kE24},   {"E12", 12, kE24}, {"E24", 24, kE24},
     {"E48", 48},       {"E96", 96},       {"E192", 192},     {"1-2-5", 3, kOneTwoFive},
     {"POWERSOF2", 0},
 };
@@ -52,7 +55,7 @@ Value PowerOfTwo(Value number, bool upwards, bson::Arena& arena) {
     return arena.Keep(bson::Decimal(2).Power(bson::Decimal(static_cast<std::int64_t>(exponent))));
   }
   const Value power = std::exp2(exponent);
-  return number.is_integer() && power.ExactInteger() ? Value::Integer(power.ToInt64()) : power;
+  return power.ExactInteger() ? Value::Integer(power.ToInt64()) : power;
 }
 
 }  // namespace

@@ -19,6 +19,8 @@ struct GraphPlan {
   std::unique_ptr<Join> join;
   std::optional<Path> depth_path;
   std::int64_t max_depth = INT64_MAX;
+  /// Unlike in $lookup, null does not connect to a missing field.
+  Condition is_connected;
   Condition restriction;
 };
 
@@ -56,7 +58,8 @@ class GraphLookup final : public GatheringStage {
         SearchFrontier();
       } else if (pull != Pull::kRow) {
         return pull;
-      } else if (plan_.restriction.Matches(row.document) && visited_.insert(row.record).second) {
+      } else if (plan_.is_connected.Matches(row.document) &&
+                 plan_.restriction.Matches(row.document) && visited_.insert(row.record).second) {
         Visit(row.document);
         return pull;
       }
@@ -102,10 +105,12 @@ void CompileGraphLookup(Value operand, Pipeline& pipeline) {
   };
   const std::string_view from = RequireString(parts.Get("from"), Code::kFailedToParse, "from");
   CheckCollectionName(from);
-  GraphPlan plan{.as = path("as"),
-                 .start = ParseExpression(parts.Get("startWith"), context),
-                 .connect_from = path("connectFromField"),
-                 .join = std::make_unique<Join>(from, path("connectToField"), context)};
+  GraphPlan plan{
+      .as = path("as"),
+      .start = ParseExpression(parts.Get("startWith"), context),
+      .connect_from = path("connectFromField"),
+      .join = std::make_unique<Join>(from, path("connectToField"), context),
+      .is_connected = {.kind = Condition::Kind::kExists, .path = path("connectToField")}};
   if (!parts.Get("depthField").missing()) plan.depth_path = path("depthField");
   if (const Value depth = parts.Get("maxDepth"); !depth.missing()) {
     plan.max_depth = ParseMaxDepth(depth);

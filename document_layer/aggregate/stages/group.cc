@@ -105,8 +105,7 @@ class Grouping final : public BlockingStage {
       if (entry == groups_.end()) StartGroup(Document(waiting_->payload).First().value);
     }
     for (; waiting_ && waiting_->key == key_; waiting_ = spilled_->Next()) {
-      if (context().budget.spent()) return Pull::kYield;
-      context().budget.Spend();
+      if (!Spend()) return Pull::kYield;
       auto output = plan_.outputs.begin();
       for (const AccumulatorPtr& accumulator : AccumulatorsOf(*open_group_)) {
         accumulator->Add(Document(waiting_->payload).Get((output++)->name));

@@ -26,8 +26,8 @@ struct LookupPlan {
   bool is_uncorrelated = false;
 
   std::unique_ptr<Join> join;
-  /// The join looks for the values at `local_path`. Without one, it looks for `key` and only narrows
-  /// the search of the pipeline, whose $expr decides.
+  /// The join looks for the values at `local_path`. Without one, it looks for `key` and only
+  /// narrows the search of the pipeline, whose $expr decides.
   std::optional<Path> local_path;
   Path foreign_path;
   ExpressionPtr key;
@@ -68,7 +68,10 @@ class Lookup final : public GatheringStage {
   /// With $documents there is no collection to join with.
   void SearchDocuments() {
     std::ranges::sort(values_, bson::Less{context().collator()});
-    rows_ = plan_.pipeline->OpenOnDocuments({.kind = Condition::Kind::kIn, .path = plan_.foreign_path, .collator = context().collator(), .choices = values_});
+    rows_ = plan_.pipeline->OpenOnDocuments({.kind = Condition::Kind::kIn,
+                                             .path = plan_.foreign_path,
+                                             .collator = context().collator(),
+                                             .choices = values_});
   }
 
   /// Returns false if the join is of no use for this document.
@@ -183,7 +186,7 @@ void CompileLookup(Value operand, Pipeline& pipeline) {
   };
   const bool has_equality = has("localField") || has("foreignField") || !has("pipeline");
   const std::string_view from = has("from") || !has("pipeline") ? text("from") : "";
-  if (has("from")) CheckCollectionName(from);
+  has("from") ? CheckCollectionName(from) : RequireDocumentsFirst(parts.Get("pipeline"), "$lookup");
   if (has("let") && !has("pipeline")) Fail(Code::kFailedToParse, "$lookup's let needs a pipeline");
 
   LookupPlan plan{.as = FieldPathOf(text("as"))};

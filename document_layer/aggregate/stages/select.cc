@@ -1,6 +1,4 @@
 // The stages that choose and order documents without changing them.
-#include <algorithm>
-
 #include "base/random.h"
 #include "document_layer/aggregate/expression.h"
 #include "document_layer/aggregate/signature.h"
@@ -106,7 +104,7 @@ void CompileSample(Value operand, Pipeline& pipeline) {
   static constexpr Signature kSample{28745, 28748, {{{"size", 28749}}}};
   const Value size = kSample.Check("$sample", operand).Get("size");
   if (!size.is_number()) Fail(Location(28746), "the size of $sample must be a number");
-  if (size.ToInt64() <= 0) Fail(Location(28747), "the size of $sample must be positive");
+  if (size.ToInt64() < 0) Fail(Location(28747), "the size of $sample must not be negative");
   pipeline.Add(
       {.open = Opener<Sample>(size.ToInt64(), pipeline.context()), .reads = {.chance = true}});
 }

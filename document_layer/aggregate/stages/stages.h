@@ -63,6 +63,13 @@ inline std::string_view RequireString(bson::Value value, Code code, std::string_
   return value.string();
 }
 
+/// For a stage that was given a pipeline but no collection.
+inline void RequireDocumentsFirst(bson::Value stages, std::string_view stage) {
+  const bson::Value first = stages.is_array() ? stages.document().First().value : bson::Value();
+  if (first.is_document() && first.document().First().name == "$documents") return;
+  Fail(Code::kFailedToParse, "{} needs a collection or $documents", stage);
+}
+
 /// Fails unless `text` is a path that an expression could read.
 inline Path FieldPathOf(std::string_view text) {
   SplitFieldPath(text);
@@ -93,9 +100,15 @@ class BlockingStage : public Stage {
 
   Context& context() const { return context_; }
 
+  /// Takes a step from the budget, or returns false if it is time to yield.
+  bool Spend() {
+    context_.budget.Spend();
+    return context_.budget.left() >= 0;
+  }
+
  private:
   virtual void Absorb(bson::Document document) = 0;
-  /// Is called with some budget left. If it works for long, it spends and yields by itself.
+  /// If it works for long, it spends and yields by itself.
   virtual Pull Emit(Row& row) = 0;
 
   Pull Produce(Row& row) final {
@@ -106,8 +119,9 @@ class BlockingStage : public Stage {
       if (!input_ended_) Absorb(row.document);
     }
     if (context_.budget.spent()) return Pull::kYield;
+    const Pull pull = Emit(row);
     context_.budget.Spend();
-    return Emit(row);
+    return pull;
   }
 
   Context& context_;

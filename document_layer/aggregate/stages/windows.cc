@@ -77,8 +77,7 @@ class Windows final : public BlockingStage {
     if (!waiting_) waiting_ = sorter_.Next();
     if (waiting_ && partition_.members.empty()) key_ = PartitionKey(*waiting_);
     for (; waiting_ && PartitionKey(*waiting_) == key_; waiting_ = sorter_.Next()) {
-      if (context().budget.left() < 0) return false;
-      context().budget.Spend();
+      if (!Spend()) return false;
       partition_.members.push_back({Document(waiting_->payload), waiting_->key});
     }
     is_gathered_ = true;
@@ -166,6 +165,9 @@ void CompileFill(Value operand, Pipeline& pipeline) {
   const Value sort = arguments.Take("sortBy", Type::kDocument);
   const Document outputs = arguments.Require("output", Type::kDocument).document();
   arguments.Finish();
+  if (!partition.is_nullish() && !partition.is_string() && !partition.is_document()) {
+    Fail(Code::kTypeMismatch, "the partitionBy of $fill is a path or a document");
+  }
   if (!partition_paths.missing()) {
     if (!partition.missing()) Fail(Location(6050204), "$fill has two ways to partition");
     partition = PartitionOfFields(partition_paths, arena);
@@ -175,9 +177,10 @@ void CompileFill(Value operand, Pipeline& pipeline) {
   bson::Builder by_value(arena.NewBuffer());
   for (const auto& [path, written, bytes] : outputs) {
     const Document how = RequireDocument(written, Location(6050200), "an output of $fill");
+    if (how.empty()) continue;
     const auto [way, argument, way_bytes] = how.First();
     if (how.CountFields() != 1 || (way != "method" && way != "value")) {
-      Fail(Location(6050203), "an output of $fill has either a method or a value");
+      Fail(Location(6050201), "an output of $fill has either a method or a value");
     }
     if (way == "value") {
       by_value.OpenDocument(path)

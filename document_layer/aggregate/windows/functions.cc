@@ -76,7 +76,7 @@ class Sliding final : public WindowFunction {
 FunctionPtr Accumulate(const Use& use) {
   Aggregate aggregate = ParseAggregate(use.name, use.operand, use.context);
   if (aggregate.n != nullptr && !aggregate.n->constant()) {
-    Fail(Code::kFailedToParse, "in a window, the n of {} must be a constant", use.name);
+    Fail(Location(5787902), "in a window, the n of {} must be a constant", use.name);
   }
   // Quantiles that are kept ready for removal are also cheap to ask for again and again.
   Window window = use.window();
@@ -331,8 +331,9 @@ class Derivative final : public Calculus {
     if (span_.begin == span_.end) return Value::Null();
     const Curve::Point from = PointAt(partition, span_.begin, frame, kCodes);
     const Curve::Point to = PointAt(partition, span_.end - 1, frame, kCodes);
-    if (!from.y.is_number() && !IsDate(from.y)) {
-      Fail(Location(5624903), "$derivative needs numbers or dates, not {}", from.y.type_name());
+    for (const Value y : {from.y, to.y}) {
+      if (y.is_number() || IsDate(y)) continue;
+      Fail(Location(5624903), "$derivative needs numbers or dates, not {}", y.type_name());
     }
     const Value rise = Curve::Distance(from.y, to.y, frame.arena);
     const Value run = Curve::Distance(from.x, to.x, frame.arena);
