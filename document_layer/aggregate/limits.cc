@@ -12,6 +12,9 @@ constexpr int kMaxIntermediateDepth = 2000;
 /// A level takes a type, the end of a name, a size and an end.
 constexpr std::size_t kMinBytesPerLevel = 7;
 
+constexpr std::size_t kLargeDocumentBytes = 1 << 20;
+constexpr std::size_t kLargeBytesPerStep = 8;
+
 }  // namespace
 
 void SpendSteps(Context& context, std::int64_t steps) {
@@ -43,10 +46,12 @@ void CheckStringSize(std::size_t size_bytes) {
   }
 }
 
-bson::Document CheckIntermediate(bson::Document document) {
+bson::Document CheckIntermediate(bson::Document document, Context& context) {
   const std::size_t size = document.bytes().size();
   if (size < kMaxIntermediateDepth * kMinBytesPerLevel) return document;
   CheckMemory(size, "a document");
+  // Every stage holds its own copy, so the steps of one document also bound their memory.
+  if (size > kLargeDocumentBytes) SpendSteps(context, size / kLargeBytesPerStep);
   if (NestsDeeperThan(document, kMaxIntermediateDepth)) {
     Fail(Code::kOverflow, "a document has more than {} levels", kMaxIntermediateDepth);
   }

@@ -41,7 +41,7 @@ void CheckStringSize(std::size_t size_bytes);
 
 /// Fails if a document that a stage made is too large or too deep to be worked on. It may be larger
 /// than one that can be stored or returned.
-bson::Document CheckIntermediate(bson::Document document);
+bson::Document CheckIntermediate(bson::Document document, Context& context);
 
 /// Builds an array in a frame's arena, within the limits.
 class ArrayResult {

@@ -60,6 +60,11 @@ void Sum::DoubleDouble::AddInteger(__int128_t integer) {
 }
 
 void Sum::Change(Value value, int sign) {
+  if (value.type() == Type::kDouble && double_count_ > 0 && std::isfinite(value.real())) {
+    count_ += sign;
+    double_count_ += sign;
+    return doubles_.Add(value.real() * sign);
+  }
   if (!value.is_number()) return;
   if (value.type() == Type::kDouble && double_count_ == 0) {
     doubles_ = {};

@@ -85,9 +85,14 @@ class Arena {
   /// A tally for callers that limit how much is made between resets. Returns the total so far.
   std::size_t Charge(std::size_t bytes) { return charged_ += bytes; }
 
-  void Reset() { used_ = charged_ = 0; }
+  void Reset() {
+    if (charged_ > kMaxKeptBytes) buffers_.clear();
+    used_ = charged_ = 0;
+  }
 
  private:
+  static constexpr std::size_t kMaxKeptBytes = 1 << 20;
+
   std::vector<std::unique_ptr<std::string>> buffers_;
   std::size_t used_ = 0;
   std::size_t charged_ = 0;

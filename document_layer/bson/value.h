@@ -91,7 +91,9 @@ class Iterator {
  private:
   void Measure() {
     if (*at_ == '\0') return;
-    payload_ = at_ + std::strlen(at_) + 1;
+    // Names are too short for a call to strlen to pay.
+    for (payload_ = at_ + 1; *payload_++ != '\0';) {
+    }
     next_ = payload_ + PayloadSize(static_cast<Type>(*at_), payload_);
   }
 

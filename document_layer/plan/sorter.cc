@@ -19,17 +19,18 @@ namespace {
 constexpr std::size_t kMaxRunItems = 1 << 15;
 constexpr std::size_t kMaxRunBytes = 16 << 20;
 
-std::uint64_t PrefixOf(std::string_view key) {
-  std::array<char, sizeof(std::uint64_t)> bytes{};
-  key.copy(bytes.data(), bytes.size());
-  return LoadBig<std::uint64_t>(bytes.data());
-}
-
 [[noreturn]] void FailOnDisk() {
   Fail(Code::kInternalError, "cannot use a temporary file for a sort: {}", std::strerror(errno));
 }
 
 }  // namespace
+
+Sorter::Prefix Sorter::PrefixOf(std::string_view key) {
+  std::array<char, sizeof(Prefix)> bytes{};
+  key.copy(bytes.data(), bytes.size());
+  return {LoadBig<std::uint64_t>(bytes.data()),
+          LoadBig<std::uint64_t>(&bytes[sizeof(std::uint64_t)])};
+}
 
 Sorter::Item Sorter::Run::ItemOf(const Entry& entry) const {
   const char* key = bytes + entry.offset;

@@ -2,7 +2,7 @@
 //
 // Items gather into runs, each small enough to sort without holding up other clients, and Next
 // merges the runs. Past the memory limit a run's bytes go to a nameless temporary file, which is
-// mapped for the merge. The shortcut: 32 bytes an item stay in memory even then.
+// mapped for the merge. The shortcut: 40 bytes an item stay in memory even then.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace gemel::document {
@@ -39,8 +40,11 @@ class Sorter {
   bool used_disk() const { return file_ != nullptr; }
 
  private:
+  using Prefix = std::pair<std::uint64_t, std::uint64_t>;
+  static Prefix PrefixOf(std::string_view key);
+
   struct Entry {
-    std::uint64_t key_prefix;  // Settles most comparisons without touching the bytes.
+    Prefix key_prefix;  // Settles most comparisons without touching the bytes.
     std::uint64_t tag;
     std::size_t offset;
     std::uint32_t key_size;

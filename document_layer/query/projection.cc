@@ -23,9 +23,11 @@ class Projector {
       : mode_(mode), filter_(filter), frame_(frame) {}
 
   void Fields(const Node& node, bson::Document document, Builder& out) {
+    std::size_t unseen = node.children.size();
     for (const bson::Field& field : document) {
       if (const Node* child = node.Find(field.name)) {
         ExistingField(*child, field, out);
+        if (--unseen == 0 && mode_ == Mode::kInclude) break;
       } else if (mode_ != Mode::kInclude) {
         out.Add(field);
       }

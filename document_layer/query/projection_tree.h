@@ -7,6 +7,7 @@
 
 #include "document_layer/aggregate/expression.h"
 #include "document_layer/query/projection.h"
+#include "document_layer/table.h"
 
 namespace gemel::document {
 
@@ -27,6 +28,8 @@ struct Projection::Node {
   std::unique_ptr<Condition> element_test;  // kFirstMatch.
 
   const Node* Find(std::string_view child) const {
+    constexpr std::size_t kFewChildren = 8;
+    if (children.size() <= kFewChildren) return FindRow(children, child);
     const auto found = by_name.find(child);
     return found == by_name.end() ? nullptr : &children[found->second];
   }

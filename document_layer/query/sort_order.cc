@@ -68,7 +68,19 @@ SortOrder::SortOrder(bson::Document specification, const bson::Collator* collato
   }
 }
 
+/// Returns false if it takes more than a look at each field, which is rare.
+bool SortOrder::MakePlainKey(bson::Document document) {
+  least_.clear();
+  for (std::size_t i = 0; i < paths_.size(); ++i) {
+    const bson::Value value = document.Get(paths_[i].head());
+    if (value.is_array() || paths_[i].has_tail() || !metadata_names_[i].empty()) return false;
+    AppendKeyPart(least_, value, orders_[i], collator_);
+  }
+  return true;
+}
+
 std::string_view SortOrder::KeyOf(bson::Document document) {
+  if (MakePlainKey(document)) return least_;
   if (!tuples_.Extract(document, paths_)) {
     Fail(Code::kBadValue, "cannot sort by {}: two of them are arrays", ToText(specification_));
   }

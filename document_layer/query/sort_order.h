@@ -46,6 +46,8 @@ class SortOrder {
  private:
   SortOrder(bson::Document specification, const bson::Collator* collator, const Context* context);
 
+  bool MakePlainKey(bson::Document document);
+
   bson::Document specification_;
   const bson::Collator* collator_ = nullptr;
   std::vector<Path> paths_;

@@ -129,10 +129,13 @@ Value Range(const Call& call) {
 Value Zip(const Call& call) {
   constexpr std::size_t kFirstInput = 2;
   std::vector<std::vector<Value>> inputs;
+  std::size_t elements = 0;
   for (std::size_t i = kFirstInput; i < call.size(); ++i) {
     const Value array = call[i];
     if (array.is_nullish()) return Value::Null();
     inputs.push_back(ElementsOf(call.AsArray(array, 34468)));
+    elements += inputs.back().size();
+    CheckMemory(elements * sizeof(Value), call.name());
   }
   const auto [shortest, longest] =
       std::ranges::minmax_element(inputs, {}, &std::vector<Value>::size);

@@ -84,7 +84,8 @@ Value SetField(const Call& call) {
   if (input.is_nullish()) return Value::Null();
   const bson::Document document = call.AsDocument(input, 4161105);
   return Account(call.frame(), CheckIntermediate(WithField(document, call["field"].string(),
-                                                           call["value"], call.arena())));
+                                                           call["value"], call.arena()),
+                                                 call.frame().context));
 }
 
 ExpressionPtr ParseSetField(const Operator& row, Value written, Context& context) {

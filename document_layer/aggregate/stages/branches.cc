@@ -71,8 +71,10 @@ class Facets final : public Stage {
     std::shared_ptr<Metadata> metadata;
   };
 
-  Facets(StagePtr input, const Plan& plan, Context& /*context*/)
-      : Stage("$facet", std::move(input)), offer_{.metadata = plan.metadata.get()} {
+  Facets(StagePtr input, const Plan& plan, Context& context)
+      : Stage("$facet", std::move(input)),
+        context_(context),
+        offer_{.metadata = plan.metadata.get()} {
     for (const Facet& facet : plan.facets) branches_.emplace_back(facet, offer_);
   }
 
@@ -110,7 +112,7 @@ class Facets final : public Stage {
     }
     bson::Builder result(result_);
     for (Branch& branch : branches_) result.Add(branch.name, branch.results.FinishArray());
-    row = {CheckIntermediate(result.Finish())};
+    row = {CheckIntermediate(result.Finish(), context_)};
     return Pull::kRow;
   }
 
@@ -130,6 +132,7 @@ class Facets final : public Stage {
     return true;
   }
 
+  Context& context_;
   Offer offer_;
   std::deque<Branch> branches_;
   std::size_t result_bytes_ = 0;

@@ -172,7 +172,7 @@ class AutoBuckets final : public BlockingStage {
       end = plan_.granularity->Below(NextValue(), arena_);
     }
     const Document id = MakeDocument(arena_, {{"min", least_.get()}, {"max", end}});
-    const Document bucket = WriteGroup(id, plan_.outputs, accumulators_, arena_);
+    const Document bucket = WriteGroup(id, plan_.outputs, accumulators_, arena_, context());
     least_.Assign(end);
     limit_.Assign({});
     accumulators_.clear();

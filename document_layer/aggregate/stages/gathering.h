@@ -37,7 +37,7 @@ class GatheringStage : public Stage {
       }
     }
     row = {CheckIntermediate(
-        WithNestedField(bson::Document(held_), as_, found_->FinishArray(), arena_))};
+        WithNestedField(bson::Document(held_), as_, found_->FinishArray(), arena_), context_)};
     found_.reset();
     return Pull::kRow;
   }

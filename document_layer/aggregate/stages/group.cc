@@ -5,12 +5,12 @@
 // and from there to disk. At the end the sorter gives back one group's values at a time, in the
 // order they came, so even $first and $push need no way to merge two partial results.
 #include <set>
-#include <unordered_map>
 
 #include "document_layer/aggregate/editing.h"
 #include "document_layer/aggregate/limits.h"
 #include "document_layer/aggregate/stages/groups.h"
 #include "document_layer/aggregate/stages/stages.h"
+#include "document_layer/aggregate/value_table.h"
 #include "document_layer/plan/sorter.h"
 
 namespace gemel::document {
@@ -29,7 +29,8 @@ class Grouping final : public BlockingStage {
   Grouping(StagePtr input, const GroupPlan& plan, Context& context)
       : BlockingStage("$group", std::move(input), context),
         plan_(plan),
-        has_one_group_(plan.id->constant().has_value()) {}
+        has_one_group_(plan.id->constant().has_value()),
+        groups_(context.collator()) {}
 
  private:
   /// About what an entry of the hash table takes, and what an accumulator does.
@@ -41,12 +42,10 @@ class Grouping final : public BlockingStage {
     if (has_one_group_ && !ids_.empty()) return Accumulate(0, frame);
     Value id = plan_.id->Evaluate(frame);
     if (id.missing()) id = Value::Null();
-    key_.clear();
-    AppendKey(key_, id, context().collator());
     if (memory_bytes_ > kMemoryBudget) return Spill(id, frame);
-    const auto [entry, is_new] = groups_.try_emplace(key_, ids_.size());
-    if (is_new) StartGroup(id);
-    Accumulate(entry->second, frame);
+    const std::size_t group = groups_.Add(id);
+    if (group == ids_.size()) StartGroup(id);
+    Accumulate(group, frame);
   }
 
   /// The `n` of an accumulator may depend on the fields of the id.
@@ -55,8 +54,7 @@ class Grouping final : public BlockingStage {
     const Frame of_id{id.is_document() ? id.document() : Document(), arena_, context()};
     for (const Output& output : plan_.outputs)
       accumulators_.push_back(output.aggregate.Start(of_id));
-    memory_bytes_ +=
-        key_.size() + id.content().size() + (1 + plan_.outputs.size()) * kBytesPerObject;
+    memory_bytes_ += 2 * id.content().size() + (1 + plan_.outputs.size()) * kBytesPerObject;
   }
 
   std::span<AccumulatorPtr> AccumulatorsOf(std::size_t group) {
@@ -84,6 +82,8 @@ class Grouping final : public BlockingStage {
     for (const Output& output : plan_.outputs) {
       inputs.Add(output.name, output.aggregate.input->Evaluate(frame));
     }
+    key_.clear();
+    AppendKey(key_, id, context().collator());
     spilled_->Add(key_, inputs.Finish().bytes());
   }
 
@@ -100,9 +100,9 @@ class Grouping final : public BlockingStage {
   Pull EmitSpilled(Row& row) {
     if (!open_group_) {
       key_ = waiting_->key;
-      const auto entry = groups_.find(key_);
-      open_group_ = entry == groups_.end() ? ids_.size() : entry->second;
-      if (entry == groups_.end()) StartGroup(Document(waiting_->payload).First().value);
+      const Value id = Document(waiting_->payload).First().value;
+      open_group_ = groups_.Find(id).value_or(ids_.size());
+      if (open_group_ == ids_.size()) StartGroup(id);
     }
     for (; waiting_ && waiting_->key == key_; waiting_ = spilled_->Next()) {
       if (!Spend()) return Pull::kYield;
@@ -121,7 +121,7 @@ class Grouping final : public BlockingStage {
   /// Frees the group, and marks it as done by a missing id.
   Document Finish(std::size_t group) {
     const Document result =
-        WriteGroup(ids_[group].get(), plan_.outputs, AccumulatorsOf(group), arena_);
+        WriteGroup(ids_[group].get(), plan_.outputs, AccumulatorsOf(group), arena_, context());
     ids_[group].Assign({});
     for (AccumulatorPtr& accumulator : AccumulatorsOf(group)) accumulator.reset();
     return result;
@@ -137,7 +137,7 @@ class Grouping final : public BlockingStage {
   std::string key_;
 
   // Groups are numbered in the order in which they are first seen.
-  std::unordered_map<std::string, std::size_t> groups_;
+  ValueTable groups_;
   std::vector<bson::OwnedValue> ids_;
   std::vector<AccumulatorPtr> accumulators_;
   std::size_t memory_bytes_ = 0;
@@ -201,14 +201,15 @@ Output ParseOutput(const bson::Field& field, Context& context) {
 }
 
 Document WriteGroup(Value id, std::span<const Output> outputs,
-                    std::span<const AccumulatorPtr> accumulators, bson::Arena& arena) {
+                    std::span<const AccumulatorPtr> accumulators, bson::Arena& arena,
+                    Context& context) {
   bson::Builder result(arena.NewBuffer());
   result.Add("_id", id);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     result.Add(outputs[i].name, accumulators[i]->Result(arena));
     CheckMemory(result.size_bytes(), "a group");
   }
-  return CheckIntermediate(result.Finish());
+  return CheckIntermediate(result.Finish(), context);
 }
 
 void AddGroup(ExpressionPtr id, Document outputs, Pipeline& pipeline) {

@@ -23,6 +23,7 @@ void AddGroup(ExpressionPtr id, bson::Document outputs, Pipeline& pipeline);
 
 /// {_id: id} with the result of each accumulator, which is that of the output at its position.
 bson::Document WriteGroup(bson::Value id, std::span<const Output> outputs,
-                          std::span<const AccumulatorPtr> accumulators, bson::Arena& arena);
+                          std::span<const AccumulatorPtr> accumulators, bson::Arena& arena,
+                          Context& context);
 
 }  // namespace gemel::document

@@ -19,8 +19,7 @@ constexpr std::int64_t kDocumentsPerSearch = 8;
 constexpr std::int64_t kFewSearches = 16;
 
 /// Past this the table is given up, and the planner makes every search.
-constexpr std::size_t kMaxTableBytes = 4 * kMemoryBudget;
-constexpr std::size_t kBytesPerKey = 100;
+constexpr std::size_t kMaxTableBytes = 2 * kMemoryBudget;
 
 bool HasIndexOn(const Collection& collection, Path path, const bson::Collator* collator) {
   return std::ranges::any_of(collection.indexes, [&](const std::shared_ptr<Index>& index) {
@@ -50,13 +49,13 @@ void Join::Start(std::span<const Value> values) {
   values_ = distinct_values_;
   matches_.clear();
   next_match_ = 0;
-  if (table_ready_ || table_scan_ != nullptr || values_.empty()) return;
+  if (table_ || values_.empty()) return;
   documents_.clear();
   planner_searches_ += std::ssize(values_);
-  if (table_bytes_ <= kMaxTableBytes && IsTimeToHash()) {
+  if (!table_is_too_large_ && IsTimeToHash()) {
     table_scan_ =
         PlanQuery(std::make_shared<Query>(bson::Document(), context_), collection_, context_);
-    links_.resize(1);
+    table_.emplace(Table{ValueTable(context_.collator())});
   }
 }
 
@@ -70,7 +69,7 @@ bool Join::IsTimeToHash() {
 Pull Join::Next(Row& row) {
   if (!values_.empty()) {
     if (table_scan_ != nullptr && !BuildTable()) return Pull::kYield;
-    if (table_ready_) ProbeTable();
+    if (table_) ProbeTable();
     if (!ProbePlanner()) return Pull::kYield;
     if (matches_.size() > 1) {
       std::ranges::sort(matches_, {}, &Match::record);
@@ -104,42 +103,41 @@ bool Join::BuildTable() {
   // A filter that never passes is offered every value that an equality would be tried on.
   Match match{};
   const auto add_key = [&](Value value) {
-    AddKey(value, match);
+    table_->Add(value, match);
     return false;
   };
   const Condition each_value{.kind = Condition::Kind::kValue, .path = path_, .test = add_key};
-  Row row;
-  for (Pull pull;
-       (pull = table_scan_->Next(row)) != Pull::kEnd && table_bytes_ <= kMaxTableBytes;) {
+  while (!table_is_too_large_) {
+    Row row;
+    const Pull pull = table_scan_->Next(row);
     if (pull == Pull::kYield) return false;
+    if (pull == Pull::kEnd) break;
     match = Keep(row);
     each_value.Matches(row.document);
+    table_is_too_large_ = table_->size_bytes() > kMaxTableBytes;
   }
   table_scan_.reset();
-  table_ready_ = table_bytes_ <= kMaxTableBytes;
-  if (!table_ready_) {
-    latest_links_ = {};
-    links_ = {};
-  }
+  if (table_is_too_large_) table_.reset();
   return true;
 }
 
-void Join::AddKey(Value value, Match match) {
-  key_.clear();
-  AppendKeyPart(key_, value, storage::Order::kAscending, context_.collator());
-  const auto [entry, is_new] = latest_links_.try_emplace(key_, 0);
-  table_bytes_ += sizeof(Link) + (is_new ? kBytesPerKey + key_.size() : 0);
-  links_.push_back({match, std::exchange(entry->second, links_.size())});
+void Join::Table::Add(Value value, Match match) {
+  const std::size_t number = values.Add(value.missing() ? Value::Null() : value);
+  latest_links.resize(values.size());
+  links.push_back({match, std::exchange(latest_links[number], links.size())});
+}
+
+std::size_t Join::Table::size_bytes() const {
+  return values.size_bytes() + latest_links.size() * sizeof(std::size_t) +
+         links.size() * sizeof(Link);
 }
 
 void Join::ProbeTable() {
   for (const Value value : std::exchange(values_, {})) {
-    key_.clear();
-    AppendKey(key_, value, context_.collator());
-    const auto entry = latest_links_.find(key_);
-    if (entry == latest_links_.end()) continue;
-    for (std::size_t link = entry->second; link != 0; link = links_[link].earlier) {
-      matches_.push_back(links_[link].match);
+    const std::optional<std::size_t> number = table_->values.Find(value);
+    if (!number) continue;
+    for (std::size_t at = table_->latest_links[*number]; at != 0; at = table_->links[at].earlier) {
+      matches_.push_back(table_->links[at].match);
     }
   }
 }

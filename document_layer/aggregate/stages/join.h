@@ -12,9 +12,9 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "document_layer/aggregate/value_table.h"
 #include "document_layer/plan/stage.h"
 #include "document_layer/query/path.h"
 
@@ -34,7 +34,7 @@ class Join {
   Pull Next(Row& row);
 
   /// For explain.
-  std::string_view strategy() const { return table_ready_ ? "HashJoin" : "NestedLoopJoin"; }
+  std::string_view strategy() const { return table_ ? "HashJoin" : "NestedLoopJoin"; }
 
  private:
   /// A document is copied while there is room, and otherwise read again by its record.
@@ -44,15 +44,23 @@ class Join {
     std::size_t offset;
   };
 
-  /// The matches of one key are a list through `links_`, the latest first. Zero ends it.
+  /// The matches of one key are a list through the table's links, the latest first. Zero ends it.
   struct Link {
     Match match;
     std::size_t earlier;
   };
 
+  struct Table {
+    ValueTable values;
+    std::vector<std::size_t> latest_links;  // By the number of a value.
+    std::vector<Link> links{Link{}};
+
+    void Add(bson::Value value, Match match);
+    std::size_t size_bytes() const;
+  };
+
   bool IsTimeToHash();
   bool BuildTable();
-  void AddKey(bson::Value value, Match match);
   void ProbeTable();
   bool ProbePlanner();
   Match Keep(const Row& row);
@@ -62,7 +70,6 @@ class Join {
   Context& context_;
   std::int64_t planner_searches_ = 0;
   std::string documents_;
-  std::string key_;
 
   // The current search.
   std::vector<bson::Value> distinct_values_;
@@ -73,11 +80,9 @@ class Join {
   std::size_t next_match_ = 0;
   std::string buffer_;
 
-  StagePtr table_scan_;
-  std::unordered_map<std::string, std::size_t> latest_links_;
-  std::vector<Link> links_;
-  std::size_t table_bytes_ = 0;
-  bool table_ready_ = false;
+  StagePtr table_scan_;  // Null unless the table is being built.
+  std::optional<Table> table_;
+  bool table_is_too_large_ = false;
 };
 
 }  // namespace gemel::document

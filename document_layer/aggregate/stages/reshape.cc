@@ -11,9 +11,9 @@ namespace {
 using bson::Document;
 using bson::Value;
 
-Step Reshaping(std::string_view name, const Transform& reshape) {
-  const Transform checked = [reshape](Document document) {
-    return CheckIntermediate(reshape(document));
+Step Reshaping(std::string_view name, Context& context, const Transform& reshape) {
+  const Transform checked = [reshape, &context](Document document) {
+    return CheckIntermediate(reshape(document), context);
   };
   const auto open = [name, checked](StagePtr input, const Demand& /*demand*/) {
     return MakeTransform(std::move(input), name, checked);
@@ -23,7 +23,8 @@ Step Reshaping(std::string_view name, const Transform& reshape) {
 
 void AddProjection(std::string_view name, Projection compiled, Pipeline& pipeline) {
   const auto projection = std::make_shared<Projection>(std::move(compiled));
-  Step step = Reshaping(name, [projection](Document input) { return projection->Apply(input); });
+  Step step = Reshaping(name, pipeline.context(),
+                        [projection](Document input) { return projection->Apply(input); });
   step.preserves = [projection](std::string_view field) { return projection->Preserves(field); };
   if (const NeededFields kept = projection->included_fields()) {
     step.replaces_document = true;
@@ -126,7 +127,7 @@ void CompileReplaceWith(Value operand, Pipeline& pipeline) {
   Context& context = pipeline.context();
   const std::shared_ptr<const Expression> root = ParseExpression(operand, context);
   const auto arena = std::make_shared<bson::Arena>();
-  Step step = Reshaping("$replaceRoot", [root, arena, &context](Document input) {
+  Step step = Reshaping("$replaceRoot", context, [root, arena, &context](Document input) {
     arena->Reset();
     return RequireDocument(root->Evaluate({input, *arena, context}), Location(40228),
                            "the new root");

@@ -68,7 +68,7 @@ class Windows final : public BlockingStage {
       context().variables.Set(output.slot, output.function->At(partition_, position_, frame));
     }
     ++position_;
-    row = {CheckIntermediate(plan_.writer->Apply(frame.root))};
+    row = {CheckIntermediate(plan_.writer->Apply(frame.root), context())};
     return Pull::kRow;
   }
 

@@ -46,6 +46,7 @@ class Sliding final : public WindowFunction {
     if (position == 0) {
       accumulator_ = aggregate_.Start(frame, slides_);
       inside_.clear();
+      inside_bytes_ = 0;
       span_ = {};
     }
     const Span span = window_.Advance(span_, partition, position, frame);
@@ -53,23 +54,30 @@ class Sliding final : public WindowFunction {
       scratch_.Reset();
       const Value value = partition.Evaluate(*aggregate_.input, entering, frame.In(scratch_));
       accumulator_->Add(value);
-      if (window_.slides()) inside_.emplace_back(value);
+      if (window_.slides()) Hold(value);
       frame.context.budget.Spend();
     }
     for (; inside_.size() > span.end - span.begin; inside_.pop_front()) {
       accumulator_->Remove(inside_.front().get());
+      inside_bytes_ -= inside_.front().get().content().size();
     }
     span_ = span;
     return accumulator_->Result(frame.arena);
   }
 
  private:
+  void Hold(Value value) {
+    CheckMemory(inside_bytes_ += value.content().size(), "a sliding window");
+    inside_.emplace_back(value);
+  }
+
   Aggregate aggregate_;
   Window window_;
   bool slides_;
   AccumulatorPtr accumulator_;
   Span span_;
   std::deque<OwnedValue> inside_;
+  std::size_t inside_bytes_ = 0;
   Arena scratch_;
 };
 
