@@ -115,6 +115,12 @@ bool MayOvertake(const Step& match, const Step& before) {
          std::ranges::all_of(match.reads.fields, before.preserves);
 }
 
+Reads ReadsBefore(const Step& step, const Reads& after) {
+  Reads before = step.replaces_document ? Reads{.chance = after.chance} : after;
+  before.Add(step.reads);
+  return before;
+}
+
 /// The last stage of a command's plan, which keeps the steps alive.
 class PipelineOwner final : public Stage {
  public:
@@ -218,15 +224,26 @@ void Pipeline::WorkOutDemands() {
     const Step& step = steps_[i];
     const Demand& after = demands_[i + 1];
     Demand& before = demands_[i];
-    before.reads = step.replaces_document ? Reads{.chance = after.reads.chance} : after.reads;
-    for (const std::string_view field : step.overwrites) before.reads.fields.erase(field);
-    before.reads.Add(step.reads);
+    before.reads = ReadsBefore(step, after.reads);
     if (step.limit) {
       before.rows = std::min(*step.limit, after.rows.value_or(INT64_MAX));
     } else if (after.rows && (step.keeps_rows || step.skip > 0)) {
       before.rows = *after.rows + std::min(step.skip, INT64_MAX - *after.rows);
     }
   }
+}
+
+/// A stored field that is overwritten before anything reads it is not fetched. That shows, here as
+/// in MongoDB: the new field comes last, instead of taking the place of the old.
+void Pipeline::DropOverwrittenFields(std::size_t first_step) {
+  Reads reads = demands_.back().reads;
+  for (std::size_t i = steps_.size(); i-- > first_step;) {
+    for (const std::string_view field : steps_[i].overwrites) reads.fields.erase(field);
+    reads = ReadsBefore(steps_[i], reads);
+  }
+  if (reads.everything || reads.fields == demands_[first_step].reads.fields) return;
+  demands_[first_step].reads = reads;
+  steps_[first_step].copies_documents = true;
 }
 
 /// Returns how many steps the query stands for.
@@ -252,6 +269,7 @@ std::size_t Pipeline::FormQuery() {
   if (taken < steps_.size() && steps_[taken].skip > 0) query_->skip = steps_[taken++].skip;
   query_->limit = demands_[taken].rows;
   if (taken < steps_.size() && steps_[taken].limit) ++taken;
+  DropOverwrittenFields(taken);
   query_->needed_fields = demands_[taken].FieldsWith();
   return taken;
 }

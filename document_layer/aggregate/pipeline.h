@@ -42,7 +42,7 @@ struct Step {
   Reads reads;
   /// Its output holds nothing of its input but what it reads.
   bool replaces_document = false;
-  /// The top-level fields that it sets without reading.
+  /// The paths that it sets without reading them.
   std::vector<std::string_view> overwrites;
   /// It gives one row for each, in their order.
   bool keeps_rows = false;
@@ -96,6 +96,7 @@ class Pipeline {
   void MoveMatchesForward();
   void WorkOutDemands();
   std::size_t FormQuery();
+  void DropOverwrittenFields(std::size_t first_step);
   StagePtr Attach(StagePtr rows, std::size_t first_step) const;
 
   Context& context_;

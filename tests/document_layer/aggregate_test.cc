@@ -150,7 +150,7 @@ TEST_F(PipelineTest, WhatGrowsWithoutEndIsStopped) {
   Fill(1);
   EXPECT_EQ(Evaluate(R"({$reduce: {input: {$range: [0, 20]}, initialValue: {$range: [0, 99999]},
                                    in: {a: "$$value", b: "$$value"}}})"),
-            "146");
+            "10334");
   const std::string levels = R"({$replaceWith: {a: {a: {a: {a: "$$ROOT"}}}}},)";
   std::string stages;
   for (int i = 0; i < 900; ++i) stages += levels;

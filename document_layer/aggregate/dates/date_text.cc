@@ -145,7 +145,7 @@ class DateReader {
     }
   }
 
-  /// 2024-01-31, 2024/01/31, 2024-Jan-31, 2024-01, 2024-W05-3 or 2024-031.
+  /// 2024-01-31, 2024/01/31, 2024-Jan-31, 2024-01 or 2024-W05-3.
   void ReadFromYear() {
     date_.year = TakeNumber(4);
     const char separator = rest_.starts_with('/') ? '/' : '-';
@@ -154,7 +154,6 @@ class DateReader {
       const std::int64_t week = TakeNumber(2);
       return SetDay(DateParts::OfIsoWeek(date_.year, week, Take('-') ? TakeNumber(1) : 1));
     }
-    if (CountDigits() == 3) return MoveDay(TakeNumber(3) - 1);
     date_.month = TakeMonth();
     if (Take(separator)) date_.day = TakeNumber(2);
   }

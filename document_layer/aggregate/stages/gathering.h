@@ -53,7 +53,7 @@ class GatheringStage : public Stage {
 /// The step for such a stage, which changes only the field `as`.
 inline Step GatheringStep(decltype(Step::open) open, Path as) {
   return {.open = std::move(open),
-          .reads = {.fields = {as.head()}},
+          .overwrites = {as.text()},
           .keeps_rows = true,
           .copies_documents = true,
           .preserves = [as](std::string_view field) { return field != as.head(); }};

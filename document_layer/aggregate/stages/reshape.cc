@@ -21,7 +21,7 @@ Step Reshaping(std::string_view name, Context& context, const Transform& reshape
   return {.open = open, .keeps_rows = true, .transform = checked};
 }
 
-void AddProjection(std::string_view name, Projection compiled, Pipeline& pipeline) {
+Step ProjectionStep(std::string_view name, Projection compiled, Pipeline& pipeline) {
   const auto projection = std::make_shared<Projection>(std::move(compiled));
   Step step = Reshaping(name, pipeline.context(),
                         [projection](Document input) { return projection->Apply(input); });
@@ -30,7 +30,7 @@ void AddProjection(std::string_view name, Projection compiled, Pipeline& pipelin
     step.replaces_document = true;
     step.reads.fields.insert(kept->begin(), kept->end());
   }
-  pipeline.Add(std::move(step));
+  return step;
 }
 
 struct RedactPlan {
@@ -94,12 +94,18 @@ class Redact final : public Stage {
 void CompileProject(Value operand, Pipeline& pipeline) {
   const Document fields = RequireDocument(operand, Location(15969), "$project");
   if (fields.empty()) Fail(Location(51272), "$project needs a field");
-  AddProjection("$project", Projection::ForProject(fields, pipeline.context()), pipeline);
+  pipeline.Add(
+      ProjectionStep("$project", Projection::ForProject(fields, pipeline.context()), pipeline));
 }
 
 void CompileAddFields(Value operand, Pipeline& pipeline) {
   const Document fields = RequireDocument(operand, Location(40272), "$addFields");
-  AddProjection("$addFields", Projection::ForAddFields(fields, pipeline.context()), pipeline);
+  Step step =
+      ProjectionStep("$addFields", Projection::ForAddFields(fields, pipeline.context()), pipeline);
+  for (const auto& [path, value, bytes] : fields) {
+    if (!value.is_document() || IsPathOrOperator(value)) step.overwrites.push_back(path);
+  }
+  pipeline.Add(std::move(step));
 }
 
 void CompileUnset(Value operand, Pipeline& pipeline) {

@@ -150,9 +150,7 @@ void CompileSetWindowFields(Value operand, Pipeline& pipeline) {
 
   Step step{.copies_documents = true};
   for (const Path path : plan.order.paths()) step.reads.AddPath(path.text());
-  for (const bson::Field& field : outputs) {
-    if (!Path(field.name).has_tail()) step.overwrites.push_back(field.name);
-  }
+  for (const bson::Field& field : outputs) step.overwrites.push_back(field.name);
   step.open = Opener<Windows>(std::move(plan), context);
   pipeline.Add(std::move(step));
 }
