@@ -126,7 +126,8 @@ constexpr Production kGrammar[] = {
   {"select", 6, kFindsPrefix, "$by_index$column LIKE '$letters%'$limit", "LIKE prefix"},
   {"select", 3, kFindsSubstring, "$by_index$column LIKE '%$letters%'$limit", "LIKE substring"},
   {"select", 3, kFindsSubstring, "$by_index$column LIKE '%$letters'$limit", "LIKE suffix"},
-  {"select", 6, kFindsNearest, "SELECT $column FROM $table ORDER BY $column ANN OF $value LIMIT $small", "ANN"},
+  // Cassandra's search is exact only where the limit is above the number of candidates.
+  {"select", 6, kFindsNearest, "SELECT $column FROM $table WHERE $partition ORDER BY $column ANN OF $value LIMIT 100", "ANN"},
   {"groups", 1, 0, "SELECT $partition_columns, $aggregates FROM $table$maybe_where GROUP BY $group", "GROUP BY"},
   {"by_index", 1, 0, "SELECT * FROM $table WHERE "},
 
@@ -152,15 +153,15 @@ constexpr Production kGrammar[] = {
 
   {"filters", 3, 0, "$filter"},
   {"filters", 1, 0, "$filter AND $filter"},
-  {"filter", 4, kOneCell, "$column = $stored", "filter ="},
-  {"filter", 3, kNative | kOrdered, "$range"},
-  {"filter", 2, kOneCell | kOrdered | kNoCustomIndex, "$range"},
-  {"filter", 1, kOneCell, "$column IN ($value, $stored)", "filter IN"},
+  {"filter", 6, kNative, "$whole_value"},
+  {"filter", 4, kOneCell | kNoCustomIndex, "$whole_value"},
   {"filter", 3, kCollection | kManyCells | kNoSasi, "$contains"},
   {"filter", 3, kCollection | kOneCell | kNoCustomIndex, "$contains"},
   {"filter", 2, kMap | kManyCells | kNoSasi, "$column[$key] = $element", "filter map entry"},
-  {"range", 4, 0, "$column $inequality $value", "filter inequality"},
-  {"range", 1, 0, "$column >= $stored AND $column <= $value", "filter range"},
+  {"whole_value", 4, 0, "$column = $stored", "filter ="},
+  {"whole_value", 1, 0, "$column IN ($value, $stored)", "filter IN"},
+  {"whole_value", 4, kOrdered, "$column $inequality $value", "filter inequality"},
+  {"whole_value", 1, kOrdered, "$column >= $stored AND $column <= $value", "filter range"},
   {"contains", 1, 0, "$column CONTAINS $element", "filter CONTAINS"},
   {"contains", 1, kMap, "$column CONTAINS KEY $key", "filter CONTAINS KEY"},
 
