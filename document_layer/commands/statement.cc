@@ -12,7 +12,7 @@ namespace gemel::document {
 namespace {
 
 using bson::Document;
-using bson::Value;
+
 using Image = Statement::Image;
 
 bool UsesExpr(const Condition& filter) {

@@ -143,9 +143,8 @@ StagePtr PlanFreely(const Source& source) {
     if (auto any = UnionFor(part, source)) routes.push_back(std::move(*any));
   });
   if (accesses.size() == 1 && routes.empty()) return Build(std::move(accesses[0]), source);
-  for (auto access = accesses.rbegin(); access != accesses.rend(); ++access) {
-    routes.insert(routes.begin(), {{std::move(*access)}});
-  }
+  auto place = routes.begin();  // One index is simpler than several, so it wins a tie.
+ for (IndexAccess& access : accesses) place = routes.insert(place, {{std::move(access)}}) + 1;
   if (routes.empty()) return Sorted(MakeCollectionScan(source, Direction::kForward), source);
   if (routes.size() == 1) return Build(std::move(routes[0]), source);
 

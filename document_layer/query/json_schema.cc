@@ -191,7 +191,8 @@ ValueTest Items(const Use& use) {
   return [tests = Schemas(use.operand.elements())](Value array) {
     std::size_t position = 0;
     for (const Value element : array.elements()) {
-      if (position < tests.size() && !tests[position++](element)) return false;
+      if (position == tests.size()) break;
+ if (!tests[position++](element)) return false;
     }
     return true;
   };

@@ -46,7 +46,7 @@ struct Pattern::Compiled {
   std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code{nullptr, pcre2_code_free};
   std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match{nullptr,
                                                                             pcre2_match_data_free};
-  int searches = 0;
+  std::int64_t searches = 0;
 };
 
 Pattern::Pattern(bson::Regex regex) : compiled_(std::make_unique<Compiled>()) {
@@ -70,7 +70,7 @@ Pattern::~Pattern() = default;
 int Pattern::Search(std::string_view text, std::size_t from) const {
   // Machine code is several times faster, but making it costs as much as this many searches.
   constexpr int kSearchesBeforeJit = 200;
-  if (compiled_->searches <= kSearchesBeforeJit && ++compiled_->searches == kSearchesBeforeJit) {
+  if (++compiled_->searches == kSearchesBeforeJit) {
     pcre2_jit_compile(compiled_->code.get(), PCRE2_JIT_COMPLETE);
   }
   const auto match = [&](std::uint32_t options) {
