@@ -144,7 +144,7 @@ StagePtr PlanFreely(const Source& source) {
   });
   if (accesses.size() == 1 && routes.empty()) return Build(std::move(accesses[0]), source);
   auto place = routes.begin();  // One index is simpler than several, so it wins a tie.
- for (IndexAccess& access : accesses) place = routes.insert(place, {{std::move(access)}}) + 1;
+  for (IndexAccess& access : accesses) place = routes.insert(place, {{std::move(access)}}) + 1;
   if (routes.empty()) return Sorted(MakeCollectionScan(source, Direction::kForward), source);
   if (routes.size() == 1) return Build(std::move(routes[0]), source);
 

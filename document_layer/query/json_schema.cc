@@ -192,7 +192,7 @@ ValueTest Items(const Use& use) {
     std::size_t position = 0;
     for (const Value element : array.elements()) {
       if (position == tests.size()) break;
- if (!tests[position++](element)) return false;
+      if (!tests[position++](element)) return false;
     }
     return true;
   };

@@ -36,6 +36,14 @@ bool KeyTuples::Extract(bson::Document document, std::span<const Path> paths) {
   values_.clear();
   walks_.clear();
   arrays_.assign(paths.size(), 0);
+  // Most paths are one name, with no array there.
+  for (const Path& path : paths) {
+    const Value value = document.Get(path.head());
+    if (path.has_tail() || value.is_array()) break;
+    values_.push_back(value);
+  }
+  if (values_.size() == paths.size()) return true;
+  values_.clear();
   for (const Path& path : paths) walks_.push_back({.value = document, .rest = path});
   return Expand(0);
 }
