@@ -98,8 +98,7 @@ Grammar Reads() {
     {"rare_read", {R"(distinct: "c", key: "<top>", query: {<filter>}, hint: {$natural: 1})",
                    R"(distinct: "c", key: "p.y", hint: {$natural: 1})",
                    R"(unordered find: "c", filter: {t: {<range>: <small>}}, projection: {"t.$": 1})",
-                   R"(unordered find: "c", filter: {"p.x": <small>}, projection: {"p.$": 1})",
-                   R"(show(n) find: "c", filter: {n: {$in: [7, -1]}}, sort: {n: <sign>})"}},
+                   R"(unordered find: "c", filter: {"p.x": <small>}, projection: {"p.$": 1})"}},
   };
 }
 

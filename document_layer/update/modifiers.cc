@@ -144,8 +144,8 @@ PushOptions ParsePushOptions(Value operand, const bson::Collator* collator) {
 Change Push(Value operand, Context& context) {
   return [options = ParsePushOptions(operand, context.collator())](Value current,
                                                                    Workspace& workspace) {
-    workspace.counts_as_modified |= options.order.has_value();
     std::vector<Value> list = ListOf(current, "$push");
+    workspace.counts_as_modified |= !options.values.empty() || (options.order && !list.empty());
     const std::int64_t size = std::ssize(list);
     const std::int64_t position = std::clamp(options.position.value_or(size), -size, size);
     list.insert(list.begin() + (position < 0 ? size + position : position), options.values.begin(),
