@@ -235,7 +235,8 @@ Column Model::MakeColumn(const Table& table, Traits place) {
                     ? wide_column::VectorOf(wide_column::Native(TypeKind::kFloat), kEmbeddingSize)
                     : ChooseType(table, place);
   column.traits = place | TraitsOf(*column.type) | (is_embedding ? kEmbedding : 0);
-  column.descending = place == kClustering && random_.OneIn(3);
+  // The literal {} crashes Cassandra if it is for a descending map.
+  column.descending = place == kClustering && random_.OneIn(3) && !column.Has(kMap);
   if (!column.Has(kTimeuuid) && !column.descending) column.traits |= kOrdinary;
   while (column.values.size() < kValuesPerColumn) {
     const Literal value = palette_.ValueOf(*column.type);
