@@ -126,8 +126,6 @@ constexpr Production kGrammar[] = {
   {"select", 6, kFindsPrefix, "$by_index$column LIKE '$letters%'$limit", "LIKE prefix"},
   {"select", 3, kFindsSubstring, "$by_index$column LIKE '%$letters%'$limit", "LIKE substring"},
   {"select", 3, kFindsSubstring, "$by_index$column LIKE '%$letters'$limit", "LIKE suffix"},
-  // Cassandra's search is exact only where the limit is above the number of candidates.
-  {"select", 6, kFindsNearest, "SELECT $column FROM $table WHERE $partition ORDER BY $column ANN OF $value LIMIT 100", "ANN"},
   {"groups", 1, 0, "SELECT $partition_columns, $aggregates FROM $table$maybe_where GROUP BY $group", "GROUP BY"},
   {"by_index", 1, 0, "SELECT * FROM $table WHERE "},
 
