@@ -157,6 +157,11 @@ TEST_F(PipelineTest, WhatGrowsWithoutEndIsStopped) {
   EXPECT_EQ(Aggregate(stages + R"({$sort: {a: 1}})"), "15");
 }
 
+// This must never be in a transcript: it takes MongoDB 8.0.23 down.
+TEST_F(PipelineTest, AnAccumulatedFieldNeedsAName) {
+  EXPECT_EQ(Aggregate(R"({$group: {_id: 1, "": {$sum: 1}}})"), "40352");
+}
+
 TEST_F(PipelineTest, JavaScriptFailsByName) {
   EXPECT_THAT(
       At(Run(R"(aggregate: "c", cursor: {}, pipeline: [{$set: {a: {$function: {}}}}])"), "errmsg"),

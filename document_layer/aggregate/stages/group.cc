@@ -187,6 +187,7 @@ Output ParseOutput(const bson::Field& field, Context& context) {
   if (!field.value.is_document() || !IsPathOrOperator(field.value)) {
     Fail(Location(40234), "the field '{}' must be an accumulator", field.name);
   }
+  if (field.name.empty()) Fail(Location(40352), "an accumulated field needs a name");
   if (Path(field.name).has_tail()) Fail(Location(40235), "'{}' must not hold a dot", field.name);
   if (field.name.starts_with('$'))
     Fail(Location(40236), "'{}' must not start with '$'", field.name);
