@@ -12,8 +12,12 @@ namespace {
 
 /// Reading a key costs far less than splitting a cell, but each level on the way down reads so
 /// many.
-constexpr int kKeysBeforeSplit = 8;
-constexpr int kKeysOfUniformCell = 256;
+int KeysToRead(Overlap overlap) {
+  constexpr int kBeforeSplit = 16;
+  constexpr int kInOneGo = 256;
+  if (overlap == Overlap::kSpeck) return 1;
+  return overlap == Overlap::kAll ? kInOneGo : kBeforeSplit;
+}
 
 std::string KeyOf(std::string_view prefix, Cell cell) {
   std::string key(prefix);
@@ -88,8 +92,8 @@ void CellWalk::Open(WaitingCell waiting) {
   context.budget.Spend(Budget::kStepsPerFetch);
   const std::string prefix = waiting.from.substr(0, waiting.prefix_size);
   Scan scan(context.store, {waiting.from, KeyOf(prefix, Cell(waiting.cell.end()))});
-  const bool is_uniform = waiting.prospect.is_uniform;
-  for (int left = is_uniform ? kKeysOfUniformCell : kKeysBeforeSplit; left > 0; --left) {
+  const bool is_uniform = waiting.prospect.overlap == Overlap::kAll;
+  for (int left = KeysToRead(waiting.prospect.overlap); left > 0; --left) {
     if (!scan.Next()) return;
     context.budget.Spend();
     ++context.keys_examined;
@@ -113,7 +117,7 @@ void CellWalk::Open(WaitingCell waiting) {
 
 void CellWalk::AddEntry(const WaitingCell& within, Cell cell, std::string_view value) {
   std::optional<double> distance;
-  if (within.prospect.is_uniform) {
+  if (within.prospect.overlap == Overlap::kAll) {
     distance = within.prospect.least_distance;
   } else if (const std::optional<Point> point = PointOfEntry(*index_, value)) {
     distance = guide_.Consider(*point);

@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "document_layer/geo/grid.h"
+#include "document_layer/geo/region.h"
 #include "document_layer/plan/scans.h"
 
 namespace gemel::document::geo {
@@ -23,8 +23,8 @@ class Guide {
  public:
   struct Prospect {
     double least_distance = 0;
-    /// All of the cell is wanted, at this one distance, so splitting it would gain nothing.
-    bool is_uniform = false;
+    /// With kAll, every entry is wanted at this one distance, so splitting would gain nothing.
+    Overlap overlap = Overlap::kPart;
   };
 
   virtual ~Guide() = default;

@@ -23,7 +23,7 @@ class RegionGuide final : public Guide {
   std::optional<Prospect> Consider(Cell cell) const override {
     const Overlap overlap = region_.OverlapWith(cell, grid_);
     if (overlap == Overlap::kNone) return std::nullopt;
-    return Prospect{.is_uniform = overlap == Overlap::kAll};
+    return Prospect{.overlap = overlap};
   }
   std::optional<double> Consider(Point point) const override {
     return region_.Accepts(point) ? std::optional(0.0) : std::nullopt;

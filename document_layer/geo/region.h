@@ -5,7 +5,9 @@
 
 namespace gemel::document::geo {
 
-enum class Overlap { kNone, kPart, kAll };
+/// How much of a cell a region takes up. A speck is a part so small that it is not worth looking
+/// for among the cell's entries.
+enum class Overlap { kNone, kSpeck, kPart, kAll };
 
 /// The operand of $geoWithin or $geoIntersects, together with which of the two it is.
 class Region {

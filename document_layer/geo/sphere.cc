@@ -31,9 +31,7 @@ constexpr double kRelativeError = 1e-7;
 double Widen(double radians) { return radians * (1 + kRelativeError) + kMargin; }
 
 /// S2 spells the way to a cell in the same bits, and ends it with a one.
-S2Cell ToS2(Cell cell) {
-  return S2Cell(S2CellId(cell.way() | S2CellId::lsb_for_level(cell.level())));
-}
+S2CellId ToS2(Cell cell) { return S2CellId(cell.way() | S2CellId::lsb_for_level(cell.level())); }
 
 Cell FromS2(S2CellId cell) { return {cell.id(), std::min(cell.level(), Cell::kMaxLevel)}; }
 
@@ -82,7 +80,7 @@ double AngleTo(const S2Point& point, const Geometry& geometry) {
 double AngleTo(const S2Point& point, Cell cell, const Grid& grid) {
   if (grid.spherical) {
     // S2 may answer 180 degrees when the whole of a side is 90 degrees away.
-    const S1ChordAngle distance = ToS2(cell).GetDistance(point);
+    const S1ChordAngle distance = S2Cell(ToS2(cell)).GetDistance(point);
     return distance == S1ChordAngle::Straight() ? pi / 2 : distance.ToAngle().radians();
   }
   const Box box = grid.BoundsOf(cell);
@@ -189,31 +187,52 @@ class SphereRegion : public Region {
     return stored && AcceptsGeometry(*stored);
   }
 
+  /// Above the few cells that bound the region, their numbers alone show the way down.
+  Overlap OverlapWith(Cell cell, const Grid& grid) const final {
+    if (!grid.spherical) {
+      const bool is_far = AngleTo(bound_.center(), cell, grid) > bound_.GetRadius().radians();
+      return is_far ? Overlap::kNone : Overlap::kPart;
+    }
+    if (bounding_cells_.empty()) bound_.GetCellUnionBound(&bounding_cells_);
+    const S2CellId id = ToS2(cell);
+    for (const S2CellId bounding : bounding_cells_) {
+      if (bounding.contains(id)) return OverlapWithSquare(S2Cell(id));
+      if (id.contains(bounding)) return Overlap::kSpeck;
+    }
+    return Overlap::kNone;
+  }
+
+ protected:
+  explicit SphereRegion(const S2Cap& bound)
+      : bound_(bound.center(),
+               S1Angle::Radians(Widen(std::max(bound.GetRadius().radians(), 0.0)))) {}
+
+  /// A little larger than the region.
+  const S2Cap& bound() const { return bound_; }
+
  private:
+  virtual Overlap OverlapWithSquare(const S2Cell& square) const = 0;
   virtual bool AcceptsPoint(const S2Point& point) const = 0;
   virtual bool AcceptsGeometry(const Geometry& stored) const = 0;
+
+  S2Cap bound_;
+  mutable std::vector<S2CellId> bounding_cells_;  // Made on first use.
 };
 
 class WithinCap final : public SphereRegion {
  public:
-  WithinCap(Point center, double radians)
-      : radians_(std::min(radians, pi)),
-        cap_(ToSphere(center), S1Angle::Radians(radians_)),
-        wider_cap_(cap_.center(), S1Angle::Radians(Widen(radians_))) {}
+  WithinCap(const S2Cap& cap, double radians) : SphereRegion(cap), cap_(cap), radians_(radians) {}
 
   bool Suits(const Grid& /*grid*/) const override { return true; }
-  Overlap OverlapWith(Cell cell, const Grid& grid) const override {
-    if (!grid.spherical) {
-      return AngleTo(cap_.center(), cell, grid) > Widen(radians_) ? Overlap::kNone : Overlap::kPart;
-    }
-    const S2Cell square = ToS2(cell);
-    if (!wider_cap_.MayIntersect(square)) return Overlap::kNone;
+
+ private:
+  Overlap OverlapWithSquare(const S2Cell& square) const override {
+    if (!bound().MayIntersect(square)) return Overlap::kNone;
     return cap_.Contains(square) ? Overlap::kAll : Overlap::kPart;
   }
 
- private:
   bool AcceptsPoint(const S2Point& point) const override {
-    return cap_.Contains(point) || (wider_cap_.Contains(point) && cap_.MayIntersect(S2Cell(point)));
+    return cap_.Contains(point) || (bound().Contains(point) && cap_.MayIntersect(S2Cell(point)));
   }
 
   /// What lies within a cap keeps away from the cap that is the rest of the sphere.
@@ -224,18 +243,29 @@ class WithinCap final : public SphereRegion {
     return clearance >= pi - radians_ || (stored.lines.empty() && stored.polygons.empty());
   }
 
-  double radians_;
   S2Cap cap_;
-  S2Cap wider_cap_;
+  double radians_;
 };
+
+S2Cap BoundOf(const Geometry& shape) {
+  S2Cap bound;
+  for (const S2Point& point : shape.points) bound.AddPoint(point);
+  for (const auto& line : shape.lines) bound.AddCap(line->GetCapBound());
+  for (const auto& polygon : shape.polygons) bound.AddCap(polygon->GetCapBound());
+  return bound;
+}
 
 class ShapeRegion : public SphereRegion {
  public:
-  explicit ShapeRegion(Geometry shape) : shape_(std::move(shape)) {}
+  explicit ShapeRegion(Geometry shape) : SphereRegion(BoundOf(shape)), shape_(std::move(shape)) {}
 
   bool Suits(const Grid& grid) const final { return grid.spherical; }
-  Overlap OverlapWith(Cell cell, const Grid& /*grid*/) const final {
-    const S2Cell square = ToS2(cell);
+
+ protected:
+  const Geometry& shape() const { return shape_; }
+
+ private:
+  Overlap OverlapWithSquare(const S2Cell& square) const final {
     const auto meets = [&](const auto& part) { return part->MayIntersect(square); };
     if (any_of(shape_.polygons, meets)) {
       const auto covers = [&](const auto& polygon) { return polygon->Contains(square); };
@@ -246,10 +276,6 @@ class ShapeRegion : public SphereRegion {
                                                                          : Overlap::kNone;
   }
 
- protected:
-  const Geometry& shape() const { return shape_; }
-
- private:
   Geometry shape_;
 };
 
@@ -333,7 +359,8 @@ std::unique_ptr<Region> MakeIntersectingPoint(Point point) {
 std::unique_ptr<Region> MakeNowhere() { return std::make_unique<IntersectingShape>(Geometry()); }
 
 std::unique_ptr<Region> MakeWithinCap(Point center, double radians) {
-  return std::make_unique<WithinCap>(center, radians);
+  radians = std::min(radians, pi);
+  return std::make_unique<WithinCap>(S2Cap(ToSphere(center), S1Angle::Radians(radians)), radians);
 }
 
 Cell SphereCellOf(Point point) { return FromS2(S2CellId(ToSphere(point))); }
