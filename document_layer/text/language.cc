@@ -224,8 +224,8 @@ constexpr std::string_view kTurkish =
     "seni senin siz sizden sizi sizin trilyon tüm ve veya ya yani yedi yetmiþ yirmi yüz çok "
     "çünkü üç þey þeyden þeyi þeyler þu þuna þunda þundan þunu ";
 
-// Vowels that occur in no French suffix.
-constexpr Disguise kFrenchDisguises[] = {{"ï", "ô"}, {"ë", "ù"}};
+// Letters that occur in no French suffix. The newer stemmer uses H as a mark, and then removes it.
+constexpr Disguise kFrenchDisguises[] = {{"ï", "ô"}, {"ë", "ù"}, {"H", "K"}};
 // The older stemmer knew ő and ű only by their look-alikes in Latin-1.
 constexpr Disguise kHungarianDisguises[] = {{"ő", "õ"}, {"õ", "ő"}, {"ű", "û"}, {"û", "ű"}};
 constexpr Disguise kPortugueseDisguises[] = {{"uçã", "uñã"}, {"uçõ", "uñõ"}};
