@@ -49,6 +49,7 @@ bool IsKnown(UChar32 character) {
 UChar32 TakeCharacter(std::string_view& text) {
   UChar32 character = 0;
   std::int32_t size = 0;
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): the condition is inside ICU's macro.
   U8_NEXT_OR_FFFD(text.data(), size, static_cast<std::int32_t>(text.size()), character);
   text.remove_prefix(size);
   return character;
