@@ -12,6 +12,7 @@
 
 #include "storage/basic_engine.h"
 #include "storage/lmdb/environment.h"
+#include "storage/lmdb/recent_places.h"
 #include "storage/lmdb/tree_cursor.h"
 
 namespace gemel::storage {
@@ -70,7 +71,7 @@ class LmdbEngine final : public BasicEngine {
   }
 
   std::optional<std::string_view> Get(Space space, std::string_view key) const override {
-    return CurrentTree(space).Get(key);
+    return places_.Get(CurrentTree(space), key);
   }
 
   std::unique_ptr<Cursor> Scan(Space space, KeyRange range) const override {
@@ -104,13 +105,18 @@ class LmdbEngine final : public BasicEngine {
     return reading_.get();
   }
 
+  void StopReading() {
+    reading_.reset();
+    places_.ForgetAll();
+  }
+
   Tree CurrentTree(Space space) const { return databases_.TreeOf(space, CurrentTransaction()); }
 
   // Runs `step` in the write transaction. A transaction that fills the map cannot go on, so it is
   // begun again in a larger map, from the copy of its batches.
   template <class Step>
   void Transact(Step step) {
-    reading_.reset();
+    StopReading();
     try {
       while (!Attempt(step)) environment_.Grow();
     } catch (...) {
@@ -218,7 +224,7 @@ class LmdbEngine final : public BasicEngine {
   void FlushFiles() override {}
 
   void CompactFiles() override {
-    reading_.reset();
+    StopReading();
     if (!std::ranges::all_of(pinned_, &std::weak_ptr<MDB_txn>::expired)) {
       throw StorageError("LMDB cannot compact its file while a snapshot is open");
     }
@@ -235,6 +241,7 @@ class LmdbEngine final : public BasicEngine {
   // Serves reads between writes. Snapshots of one state share it, and so one reader slot.
   mutable std::shared_ptr<MDB_txn> reading_;
   std::vector<std::weak_ptr<MDB_txn>> pinned_;
+  mutable RecentPlaces places_;
 };
 
 }  // namespace

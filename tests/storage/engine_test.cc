@@ -107,6 +107,21 @@ TEST_P(EngineTest, GrowsUnderASnapshotAndUncommittedWrites) {
     EXPECT_TRUE(engine->Get(kDefaultSpace, std::to_string(i)) == megabyte);
 }
 
+TEST_P(EngineTest, NoAmountOfReadingHidesALaterChange) {
+  const Space other = engine->OpenSpace("other", Compression::kNone);
+  Put("key", "elsewhere", other);
+  for (const std::string_view value : {"first", "second", "third"}) {
+    Put("key", value);
+    for (int pass = 0; pass < 3; ++pass) {
+      for (int i = 0; i < 2000; ++i) {
+        ASSERT_EQ(engine->Get(kDefaultSpace, "key"), value);
+        ASSERT_EQ(engine->Get(other, "key"), "elsewhere");
+      }
+      pass == 0 ? engine->Commit() : engine->Compact();
+    }
+  }
+}
+
 TEST_P(EngineTest, HoldsMoreSnapshotsThanLmdbsUsualReaderTable) {
   std::vector<std::unique_ptr<Reader>> snapshots;
   for (int i = 0; i < 200; ++i) {

@@ -1,0 +1,44 @@
+// Remembers where in the mapped file recently read keys lie.
+//
+// A walk from the root to a leaf waits for memory five or six times, which is most of the cost of
+// following an index entry to its record. Between writes no page moves, so the walk's outcome can
+// be kept: not the value, only its address. Any write forgets every address.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+
+#include "storage/lmdb/tree.h"
+
+namespace gemel::storage::lmdb {
+
+class RecentPlaces {
+ public:
+  /// As Tree::Get. The tree must be the same state of the file since the last ForgetAll.
+  std::optional<std::string_view> Get(const Tree& tree, std::string_view key);
+
+  void ForgetAll();
+
+ private:
+  struct Place {
+    const char* key;
+    const char* value;
+    std::uint32_t value_size;
+    std::uint16_t key_size;
+    std::uint16_t root;
+    std::uint64_t generation;
+  };
+
+  // A key has one slot, and takes it from whichever key had it before.
+  static constexpr std::size_t kSlots = 1 << 19;
+  // After a write, reads take no slot until there have been enough to promise a gain.
+  static constexpr std::uint64_t kReadsBeforeKeeping = 1000;
+
+  // From calloc, so that a page of slots costs nothing until it is used.
+  std::unique_ptr<Place[], void (*)(void*)> places_{nullptr, std::free};
+  std::uint64_t generation_ = 1;
+  std::uint64_t reads_ = 0;
+};
+
+}  // namespace gemel::storage::lmdb
