@@ -1,28 +1,36 @@
 #include "storage/lmdb/recent_places.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace gemel::storage::lmdb {
-namespace {
 
-// Asks for all of a short value at once, so that one wait for memory serves the key and the value.
-void Prefetch(const char* value, std::size_t size) {
+// Asks for all of a short entry at once, so that one wait for memory serves its key and its value.
+void RecentPlaces::Place::Prefetch() const {
   constexpr std::size_t kLineSize = 64;
   constexpr std::size_t kMostBytes = 2048;
-  for (std::size_t at = 0; at < std::min(size, kMostBytes); at += kLineSize) {
+  __builtin_prefetch(key);
+  for (std::size_t at = 0; at < std::min<std::size_t>(value_size, kMostBytes); at += kLineSize) {
     __builtin_prefetch(value + at);
   }
 }
 
-}  // namespace
+// Keys that count up get slots side by side, so a reader that goes through them can be foreseen.
+RecentPlaces::Place& RecentPlaces::PlaceFor(std::string_view key) {
+  const std::size_t stem = std::hash<std::string_view>()(key.substr(0, key.size() - 1));
+  const std::size_t slot = (stem + static_cast<unsigned char>(key.back())) % kSlots;
+  const bool follows_last = slot == std::exchange(last_slot_, slot) + 1;
+  places_[follows_last ? (slot + kSlotsAhead) % kSlots : slot].Prefetch();
+  return places_[slot];
+}
 
 std::optional<std::string_view> RecentPlaces::Get(const Tree& tree, std::string_view key) {
-  if (++reads_ < kReadsBeforeKeeping || key.size() > kChunkSize) return tree.Get(key);
+  if (++reads_ < kReadsBeforeKeeping || key.empty() || key.size() > kChunkSize)
+    return tree.Get(key);
   if (!places_) places_.reset(static_cast<Place*>(std::calloc(kSlots, sizeof(Place))));
   if (!places_) throw std::bad_alloc();
 
-  Place& place = places_[std::hash<std::string_view>()(key) % kSlots];
-  Prefetch(place.value, place.value_size);
+  Place& place = PlaceFor(key);
   if (place.generation != generation_ || place.root != tree.root ||
       std::string_view(place.key, place.key_size) != key) {
     MDB_val stored_key = ToValue(key);

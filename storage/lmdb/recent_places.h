@@ -22,6 +22,8 @@ class RecentPlaces {
 
  private:
   struct Place {
+    void Prefetch() const;
+
     const char* key;
     const char* value;
     std::uint32_t value_size;
@@ -30,8 +32,11 @@ class RecentPlaces {
     std::uint64_t generation;
   };
 
+  Place& PlaceFor(std::string_view key);
+
   // A key has one slot, and takes it from whichever key had it before.
   static constexpr std::size_t kSlots = 1 << 19;
+  static constexpr std::size_t kSlotsAhead = 3;
   // After a write, reads take no slot until there have been enough to promise a gain.
   static constexpr std::uint64_t kReadsBeforeKeeping = 1000;
 
@@ -39,6 +44,7 @@ class RecentPlaces {
   std::unique_ptr<Place[], void (*)(void*)> places_{nullptr, std::free};
   std::uint64_t generation_ = 1;
   std::uint64_t reads_ = 0;
+  std::size_t last_slot_ = 0;
 };
 
 }  // namespace gemel::storage::lmdb
