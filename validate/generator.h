@@ -28,8 +28,8 @@ class Generator {
 
   enum class Outcome { kError, kEmpty, kResult };
 
-  /// A write that succeeded counts as a result. Comparing errors and empty answers proves little, so
-  /// a run reports the share of each.
+  /// A write that succeeded counts as a result. Comparing errors and empty answers proves little,
+  /// so a run reports the share of each.
   virtual Outcome Classify(std::string_view answer) const = 0;
 };
 

@@ -122,7 +122,12 @@ std::string Show(const Expression& e, const std::function<std::string(const Expr
 
 }  // namespace
 
-std::string ToCql(const Expression& expression) { return Show(expression, ToCql); }
+std::string ToCql(const Expression& expression) {
+  // A view's WHERE clause is stored as this text and parsed again.
+  const bool is_string =
+      expression.form == Form::kLiteral && expression.literal == syntax::LiteralKind::kString;
+  return is_string ? Quote(expression.text) : Show(expression, ToCql);
+}
 
 std::string Binder::NameOf(const Expression& selector) {
   const auto& operands = selector.operands;

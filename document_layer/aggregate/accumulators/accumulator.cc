@@ -1,5 +1,7 @@
 #include "document_layer/aggregate/accumulators/accumulator.h"
 
+#include <algorithm>
+
 #include "base/check.h"
 #include "document_layer/aggregate/accumulators/kinds.h"
 #include "document_layer/aggregate/numbers.h"
@@ -166,11 +168,28 @@ class Summary final : public Expression {
   Aggregate aggregate_;
 };
 
+Value ArrayOfOperands(const Call& call) {
+  std::vector<Value> values(call.size());
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = call[i];
+  return ArrayOf(values, call.frame());
+}
+
+/// MongoDB moves constants to the end, which decides whether $max gives 1 or Long(1) in a tie.
+ExpressionPtr ParseWithConstantsLast(Value written, Context& context) {
+  static constexpr Operator kArray{"an array", kAnyNumber, ArrayOfOperands};
+  Operands operands = ParseOperandList(written, context);
+  std::ranges::stable_partition(operands, [](const auto& operand) { return !operand->constant(); });
+  return kArray.Apply(std::move(operands), context);
+}
+
 /// Several operands count as one array.
 ExpressionPtr ParseSummary(const Operator& row, Value written, Context& context) {
   const bool is_list = FindRow(kKinds, row.name)->parse == OfExpression && written.is_array();
-  if (is_list && written.document().CountFields() == 1) written = written.document().First().value;
-  Aggregate aggregate = ParseAggregate(row.name, written, context);
+  const std::size_t operands = is_list ? written.document().CountFields() : 0;
+  if (operands == 1) written = written.document().First().value;
+  const bool reorders = operands > 1 && (row.name == "$min" || row.name == "$max");
+  Aggregate aggregate = ParseAggregate(row.name, reorders ? Value::Null() : written, context);
+  if (reorders) aggregate.input = ParseWithConstantsLast(written, context);
   const bool is_constant =
       aggregate.input->constant() && (aggregate.n == nullptr || aggregate.n->constant());
   auto summary = std::make_unique<Summary>(std::move(aggregate));

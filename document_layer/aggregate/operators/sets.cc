@@ -64,9 +64,20 @@ Value SetDifference(const Call& call) {
   return rest.Finish();
 }
 
+template <std::int32_t kPartIsNoArrayCode>
 Value SetIsSubset(const Call& call) {
-  const Set part = SetOf(call[0], 17046, call);
+  const Set part = SetOf(call[0], kPartIsNoArrayCode, call);
   return std::ranges::includes(SetOf(call[1], 17042, call), part, bson::Less{call.collator()});
+}
+
+/// MongoDB has other codes when only the whole is a constant.
+ExpressionPtr ParseSetIsSubset(const Operator& row, Value written, Context& context) {
+  static constexpr Operator kOfConstant{"$setIsSubset", Exactly(2), SetIsSubset<17310>};
+  Operands operands = row.ParseOperands(written, context);
+  const std::optional<Value> whole = operands[1]->constant();
+  if (!whole || operands[0]->constant()) return row.Apply(std::move(operands), context);
+  if (!whole->is_array()) Fail(Location(17311), "$setIsSubset needs arrays");
+  return kOfConstant.Apply(std::move(operands), context);
 }
 
 Value SetEquals(const Call& call) {
@@ -103,7 +114,7 @@ constexpr Operator kOperators[] = {
     {"$setUnion", kAnyNumber, SetUnion},
     {"$setIntersection", kAnyNumber, SetIntersection},
     {"$setDifference", Exactly(2), SetDifference},
-    {"$setIsSubset", Exactly(2), SetIsSubset},
+    {"$setIsSubset", Exactly(2), SetIsSubset<17046>, nullptr, ParseSetIsSubset},
     {.name = "$setEquals", .evaluate = SetEquals, .parse = ParseSetEquals},
     {"$anyElementTrue", Exactly(1), ElementsTrue<true, 17041>},
     {"$allElementsTrue", Exactly(1), ElementsTrue<false, 17040>},
