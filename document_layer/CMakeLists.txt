@@ -2,3 +2,10 @@ gemel_library(USES base storage
   LIBRARIES archive::bson archive::decimal archive::icu archive::pcre2 archive::snappy
             archive::stemmer archive::xxhash archive::zlib archive::zstd shared::s2
             OpenSSL::Crypto)
+
+# Abseil changes the layout of its B-trees when it sees this macro, and S2 was built without it. The
+# files are still instrumented.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  file(GLOB_RECURSE geometry geo/*.cc)
+  set_source_files_properties(${geometry} PROPERTIES COMPILE_OPTIONS -U__SANITIZE_ADDRESS__)
+endif()
