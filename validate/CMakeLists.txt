@@ -1,4 +1,4 @@
 gemel_library(USES base client instance)
 
-include(../cmake/EmbedTranscripts.cmake)
-gemel_embed_transcripts(gemel_validate)
+gemel_embed_files(gemel_validate gemel::validate::RecordedTranscripts
+  FOLDER "${PROJECT_SOURCE_DIR}/tests/scripts" GLOB *.txt)

@@ -1,15 +1,13 @@
 #pragma once
 
 #include <span>
-#include <string_view>
+
+#include "base/embedded_file.h"
 
 namespace gemel::validate {
 
-struct RecordedTranscript {
-  /// Below tests/scripts, such as "cql/paging.txt".
-  std::string_view name;
-  std::string_view text;
-};
+/// Its name is its path below tests/scripts.
+using RecordedTranscript = EmbeddedFile;
 
 /// The project's transcripts, which the build embeds so that the program needs no checkout.
 std::span<const RecordedTranscript> RecordedTranscripts();
