@@ -1,0 +1,27 @@
+#include "base/tracer.h"
+
+#include <algorithm>
+
+namespace gemel {
+
+RequestTracePtr Tracer::Begin(std::string id, std::string_view coordinator) {
+  if (traces_.size() == kMostTraces) traces_.pop_front();
+  return traces_.emplace_back(std::make_shared<RequestTrace>(RequestTrace{
+      .id = std::move(id), .coordinator = std::string(coordinator), .started_at = clock_.Now()}));
+}
+
+void Tracer::Add(std::string activity) {
+  std::vector<RequestTrace::Event>& events = current_->events;
+  if (events.size() == RequestTrace::kMostEvents) return;
+  if (events.size() + 1 == RequestTrace::kMostEvents) activity = "Later events are left out";
+  events.push_back({std::string(node_), Elapsed(), std::move(activity)});
+}
+
+void Tracer::End() { current_->duration = Elapsed(); }
+
+// A calendar may be set back.
+Duration Tracer::Elapsed() const {
+  return std::max(clock_.Now() - current_->started_at, Duration::zero());
+}
+
+}  // namespace gemel
