@@ -1,9 +1,11 @@
 """Driver tests run against Gemel on both engines and, with --real, against the real servers too."""
 
 import os
+import shutil
 from urllib.parse import urlsplit
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from gemel_server import GemelServer, on_engine
 
@@ -36,3 +38,12 @@ def mongo_uri(server):
 @pytest.fixture(scope="session")
 def cql_port(server):
     return server.cql_port if server else urlsplit(os.environ["GEMEL_CASSANDRA_URI"]).port
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The machine's own Chromium, driven by Playwright, which then downloads none."""
+    program = os.environ.get("GEMEL_CHROMIUM") or shutil.which("chromium")
+    assert program, "install Chromium with `scripts/setup test`, or name one in GEMEL_CHROMIUM"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
