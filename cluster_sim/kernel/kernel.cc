@@ -86,18 +86,34 @@ void Kernel::Heal() {
   }
 }
 
-void Kernel::Transmit(NodeId from, NodeId to, Process::Delivery delivery) {
+void Kernel::Observe(NodeId from, const Process::Envelope& envelope, Duration sent, bool is_lost) {
+  if (envelope.label.empty()) return;
+  const Passage passage{from, envelope.to, envelope.label, sent, events_.now(), is_lost};
+  for (Observer* observer : trace_.observers()) observer->OnMessage(passage);
+}
+
+void Kernel::Transmit(NodeId from, Process::Envelope envelope) {
+  const NodeId to = envelope.to;
+  const Duration sent = events_.now();
   // A node may have heard of a peer whose machine this run of the program has not made.
-  if (to >= size() || !process(to).is_running() || network_.IsCut(from, to)) return;
+  if (to >= size()) return;
+  if (!process(to).is_running() || network_.IsCut(from, to)) {
+    return Observe(from, envelope, sent, /*is_lost=*/true);
+  }
+  const int copies = from == to ? 1 : network_.DrawCopies();
+  if (copies == 0) {
+    trace_.Count("message lost");
+    return Observe(from, envelope, sent, /*is_lost=*/true);
+  }
 
   Process& receiver = process(to);
-  Action arrive = [this, from, &receiver, delivery = std::move(delivery)] {
-    if (!network_.IsCut(from, receiver.id())) delivery(receiver);
+  Action arrive = [this, from, sent, &receiver, envelope = std::move(envelope)] {
+    const bool is_lost = network_.IsCut(from, envelope.to);
+    Observe(from, envelope, sent, is_lost);
+    if (!is_lost) envelope.delivery(receiver);
   };
   if (from == to) return receiver.Later(Duration::zero(), std::move(arrive));
 
-  const int copies = network_.DrawCopies();
-  if (copies == 0) return trace_.Count("message lost");
   if (copies > 1) {
     trace_.Count("message duplicated");
     receiver.Later(network_.DrawDelay(from, to), arrive);

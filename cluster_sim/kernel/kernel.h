@@ -75,7 +75,8 @@ class Kernel final : public Clock {
  private:
   friend class Process;
 
-  void Transmit(NodeId from, NodeId to, Process::Delivery delivery);
+  void Transmit(NodeId from, Process::Envelope envelope);
+  void Observe(NodeId from, const Process::Envelope& envelope, Duration sent, bool is_lost);
   void ReportDiskFailure(NodeId node, const std::string& cause);
   template <class News>
   void Report(NodeId about, NodeId to);

@@ -1,5 +1,9 @@
 #include "cluster_sim/kernel/process.h"
 
+#include <cxxabi.h>
+
+#include <cstdlib>
+
 #include "base/check.h"
 #include "cluster_sim/kernel/kernel.h"
 
@@ -25,11 +29,29 @@ void Process::Count(std::string_view kind, std::uint64_t times) {
   kernel_.trace().Count(kind, times);
 }
 
-bool Process::is_traced() const { return kernel_.trace().is_written(); }
+bool Process::is_traced() const { return kernel_.trace().is_written() || is_observed(); }
+
+bool Process::is_observed() const { return !kernel_.trace().observers().empty(); }
+
+std::string Process::NameOfType(const std::type_info& type) {
+  const std::unique_ptr<char, decltype(&std::free)> demangled(
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
+  std::string_view name = demangled != nullptr ? demangled.get() : type.name();
+  // Namespaces are in lower case, and types are not.
+  while (name.find("::") != std::string_view::npos && std::isupper(name.front()) == 0) {
+    name.remove_prefix(name.find("::") + 2);
+  }
+  return std::string(name);
+}
+
+std::string Process::LabelOfReplyTo(const std::type_info& request) const {
+  return is_observed() ? "reply to " + NameOfType(request) : "";
+}
 
 void Process::WriteNote(std::string_view kind, std::string_view details) const {
   kernel_.trace().Write(Elapsed(), name_,
                         fmt::format("{}{}{}", kind, details.empty() ? "" : ": ", details));
+  for (Observer* observer : kernel_.trace().observers()) observer->OnNote(id_, kind, details);
 }
 
 void Process::AddHandler(std::type_index message, std::shared_ptr<const void> handler) {
@@ -58,9 +80,10 @@ bool Process::MustAwaitSync() const {
   return !kernel_.options().sync_period && (sync_is_scheduled_ || disk_->HasUncommittedWrites());
 }
 
-void Process::Post(NodeId to, Delivery delivery) {
-  if (!MustAwaitSync()) return kernel_.Transmit(id_, to, std::move(delivery));
-  outbox_.emplace_back(to, std::move(delivery));
+void Process::Post(NodeId to, std::string label, Delivery delivery) {
+  Envelope envelope{to, std::move(label), std::move(delivery)};
+  if (!MustAwaitSync()) return kernel_.Transmit(id_, std::move(envelope));
+  outbox_.push_back(std::move(envelope));
   ScheduleSync();
 }
 
@@ -80,7 +103,7 @@ void Process::ScheduleSync() {
 void Process::SyncNow() {
   disk_->Commit();
   sync_is_scheduled_ = false;
-  for (auto& [to, delivery] : outbox_) kernel_.Transmit(id_, to, std::move(delivery));
+  for (Envelope& envelope : outbox_) kernel_.Transmit(id_, std::move(envelope));
   outbox_.clear();
   for (const Action& action : std::exchange(after_sync_, {})) action();
 }

@@ -53,6 +53,7 @@ class Responder {
 
   struct Caller {
     Process& process;
+    const std::type_info& request;
     std::uint32_t life;
     std::function<void(const Reply&)> on_reply;
   };
@@ -102,7 +103,8 @@ class Process final : public Clock, public EventOwner {
 
   template <class Message>
   void Send(NodeId to, Message message) {
-    Post(to, [from = id_, message = std::move(message)](Process& here) {
+    std::string label = LabelOf(message);
+    Post(to, std::move(label), [from = id_, message = std::move(message)](Process& here) {
       here.Receive(from, message);
     });
   }
@@ -132,12 +134,15 @@ class Process final : public Clock, public EventOwner {
   void Call(NodeId to, std::shared_ptr<const Request> request,
             std::function<void(const typename Request::Reply&)> on_reply) {
     using Answer = Responder<typename Request::Reply>;
-    auto caller = std::make_shared<typename Answer::Caller>(*this, life_, std::move(on_reply));
-    Post(to, [request = std::move(request), caller = std::move(caller)](Process& here) {
-      if (const auto* server = here.FindHandler<Server<Request>>(typeid(Request))) {
-        (*server)(caller->process.id_, *request, Answer(here, caller));
-      }
-    });
+    auto caller = std::make_shared<typename Answer::Caller>(*this, typeid(Request), life_,
+                                                            std::move(on_reply));
+    std::string label = LabelOf(*request);
+    Post(to, std::move(label),
+         [request = std::move(request), caller = std::move(caller)](Process& here) {
+           if (const auto* server = here.FindHandler<Server<Request>>(typeid(Request))) {
+             (*server)(caller->process.id_, *request, Answer(here, caller));
+           }
+         });
   }
 
   /// Counts one event of a kind, such as "hint stored", and traces it with its details. They are
@@ -162,7 +167,24 @@ class Process final : public Clock, public EventOwner {
   /// What a message does when it reaches a process.
   using Delivery = std::function<void(Process&)>;
 
-  void Post(NodeId to, Delivery delivery);
+  struct Envelope {
+    NodeId to;
+    /// Empty unless the trace is observed.
+    std::string label;
+    Delivery delivery;
+  };
+
+  template <class Message>
+  std::string LabelOf(const Message& message) const {
+    if (!is_observed()) return {};
+    if constexpr (requires { message.Label(); }) return message.Label();
+    return NameOfType(typeid(Message));
+  }
+  std::string LabelOfReplyTo(const std::type_info& request) const;
+  static std::string NameOfType(const std::type_info& type);
+  bool is_observed() const;
+
+  void Post(NodeId to, std::string label, Delivery delivery);
   bool MustAwaitSync() const;
   void ScheduleSync();
   void WriteNote(std::string_view kind, std::string_view details) const;
@@ -187,16 +209,17 @@ class Process final : public Clock, public EventOwner {
   std::uint32_t life_ = 0;
   std::vector<std::pair<std::type_index, std::shared_ptr<const void>>> handlers_;
   bool sync_is_scheduled_ = false;
-  std::vector<std::pair<NodeId, Delivery>> outbox_;
+  std::vector<Envelope> outbox_;
   std::vector<Action> after_sync_;
 };
 
 template <class Reply>
 void Responder<Reply>::operator()(Reply reply) const {
-  server_->Post(caller_->process.id(), [caller = caller_, reply = std::move(reply)](Process& here) {
-    if (here.life_ != caller->life || !caller->on_reply) return;
-    std::exchange(caller->on_reply, nullptr)(reply);
-  });
+  server_->Post(caller_->process.id(), server_->LabelOfReplyTo(caller_->request),
+                [caller = caller_, reply = std::move(reply)](Process& here) {
+                  if (here.life_ != caller->life || !caller->on_reply) return;
+                  std::exchange(caller->on_reply, nullptr)(reply);
+                });
 }
 
 }  // namespace gemel::sim

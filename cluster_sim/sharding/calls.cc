@@ -22,6 +22,8 @@ constexpr Duration kTrustInPrimary = 1s;
 
 }  // namespace
 
+std::string CommandMessage::Label() const { return std::string(command.view().First().name); }
+
 void Call::Outcome::Set(Bson answer) {
   reply = std::move(answer);
   if (observer) std::exchange(observer, nullptr)(*reply);

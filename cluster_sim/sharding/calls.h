@@ -54,6 +54,9 @@ struct CommandMessage {
   std::string database;
   Bson command;
   document::Timestamp time;
+
+  /// The command's name, for whoever observes the network.
+  std::string Label() const;
 };
 
 struct ReplyMessage {
