@@ -200,6 +200,11 @@ const StatementPtr& Database::FindPrepared(std::string_view id) {
                  fmt::format("Prepared query with ID {} not found", ToHex(id)), details);
 }
 
+std::string_view Database::TextOfPrepared(std::string_view id) const {
+  const auto found = prepared_.find(id);
+  return found == prepared_.end() ? std::string_view() : found->second.text;
+}
+
 std::unique_ptr<Job> Database::Execute(const Statement& statement, const Request& request,
                                        Result& result) {
   CheckValueCount(statement, request.values.size());

@@ -44,6 +44,9 @@ class Database {
   /// prepare it again.
   const StatementPtr& FindPrepared(std::string_view id);
 
+  /// Empty if the statement was forgotten.
+  std::string_view TextOfPrepared(std::string_view id) const;
+
   /// See Statement::Execute.
   std::unique_ptr<Job> Execute(const Statement& statement, const Request& request, Result& result);
 

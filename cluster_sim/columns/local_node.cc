@@ -41,7 +41,9 @@ LocalNode::LocalNode(Process& machine, Membership& view, const RingSettings& opt
       membership(view),
       settings(options),
       service(machine.disk(), machine, machine.random(), options.login, &coordinator,
-              options.controls) {}
+              options.controls) {
+  service.ShareTracer(machine.tracer(), machine.name(), AddressOf(machine.id()));
+}
 
 bool LocalNode::IsInOwnDatacenter(NodeId other) const {
   return membership.Find(other)->datacenter == membership.own().datacenter;

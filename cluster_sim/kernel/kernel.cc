@@ -86,8 +86,20 @@ void Kernel::Heal() {
   }
 }
 
+void Kernel::TraceHop(NodeId from, const Process::Envelope& envelope, NodeId where,
+                      std::string_view what) {
+  // What a node tells itself crosses no network.
+  if (from == envelope.to) return;
+  const Tracer::Scope scope(tracer_, envelope.request, process(where).name());
+  tracer_.Add(fmt::format("{} {} from {} to {}", what, envelope.label, process(from).name(),
+                          process(envelope.to).name()));
+}
+
 void Kernel::Observe(NodeId from, const Process::Envelope& envelope, Duration sent, bool is_lost) {
   if (envelope.label.empty()) return;
+  if (envelope.request) {
+    TraceHop(from, envelope, is_lost ? from : envelope.to, is_lost ? "Lost" : "Received");
+  }
   const Passage passage{from, envelope.to, envelope.label, sent, events_.now(), is_lost};
   for (Observer* observer : trace_.observers()) observer->OnMessage(passage);
 }
@@ -97,6 +109,7 @@ void Kernel::Transmit(NodeId from, Process::Envelope envelope) {
   const Duration sent = events_.now();
   // A node may have heard of a peer whose machine this run of the program has not made.
   if (to >= size()) return;
+  if (envelope.request) TraceHop(from, envelope, from, "Sending");
   if (!process(to).is_running() || network_.IsCut(from, to)) {
     return Observe(from, envelope, sent, /*is_lost=*/true);
   }
@@ -110,7 +123,10 @@ void Kernel::Transmit(NodeId from, Process::Envelope envelope) {
   Action arrive = [this, from, sent, &receiver, envelope = std::move(envelope)] {
     const bool is_lost = network_.IsCut(from, envelope.to);
     Observe(from, envelope, sent, is_lost);
-    if (!is_lost) envelope.delivery(receiver);
+    if (is_lost) return;
+    if (!envelope.request) return envelope.delivery(receiver);
+    const Tracer::Scope scope(tracer_, envelope.request, receiver.name());
+    envelope.delivery(receiver);
   };
   if (from == to) return receiver.Later(Duration::zero(), std::move(arrive));
 

@@ -11,6 +11,7 @@
 #include <span>
 #include <string>
 
+#include "base/tracer.h"
 #include "cluster_sim/kernel/event_queue.h"
 #include "cluster_sim/kernel/network.h"
 #include "cluster_sim/kernel/process.h"
@@ -51,6 +52,7 @@ class Kernel final : public Clock {
   const EventQueue& events() const { return events_; }
   Network& network() { return network_; }
   Trace& trace() { return trace_; }
+  Tracer& tracer() { return tracer_; }
 
   /// The caller then makes the node's software.
   void SwitchOn(NodeId node);
@@ -77,6 +79,8 @@ class Kernel final : public Clock {
 
   void Transmit(NodeId from, Process::Envelope envelope);
   void Observe(NodeId from, const Process::Envelope& envelope, Duration sent, bool is_lost);
+  void TraceHop(NodeId from, const Process::Envelope& envelope, NodeId where,
+                std::string_view what);
   void ReportDiskFailure(NodeId node, const std::string& cause);
   template <class News>
   void Report(NodeId about, NodeId to);
@@ -84,6 +88,7 @@ class Kernel final : public Clock {
   Random& random_;
   KernelOptions options_;
   Trace trace_;
+  Tracer tracer_{*this};
   Network network_;
   EventQueue events_;
   std::deque<Process> processes_;

@@ -25,13 +25,29 @@ Random& Process::random() {
   return entropy != nullptr ? *entropy : kernel_.random();
 }
 
+Tracer& Process::tracer() { return kernel_.tracer(); }
+
+void Process::AttachTrace(Action& action) {
+  action = [this, request = tracer().current(), work = std::move(action)] {
+    const Tracer::Scope scope(tracer(), request, name_);
+    work();
+  };
+}
+
+EventQueue::Key Process::Schedule(Duration delay, Action&& action) {
+  if (tracer().is_on()) AttachTrace(action);
+  return events_.Schedule(delay, this, std::move(action));
+}
+
 void Process::Count(std::string_view kind, std::uint64_t times) {
   kernel_.trace().Count(kind, times);
 }
 
 bool Process::is_traced() const { return kernel_.trace().is_written() || is_observed(); }
 
-bool Process::is_observed() const { return !kernel_.trace().observers().empty(); }
+bool Process::is_observed() const {
+  return !kernel_.trace().observers().empty() || kernel_.tracer().is_on();
+}
 
 std::string Process::NameOfType(const std::type_info& type) {
   const std::unique_ptr<char, decltype(&std::free)> demangled(
@@ -49,8 +65,9 @@ std::string Process::LabelOfReplyTo(const std::type_info& request) const {
 }
 
 void Process::WriteNote(std::string_view kind, std::string_view details) const {
-  kernel_.trace().Write(Elapsed(), name_,
-                        fmt::format("{}{}{}", kind, details.empty() ? "" : ": ", details));
+  const std::string note = fmt::format("{}{}{}", kind, details.empty() ? "" : ": ", details);
+  kernel_.trace().Write(Elapsed(), name_, note);
+  if (kernel_.tracer().is_on()) kernel_.tracer().Add(note);
   for (Observer* observer : kernel_.trace().observers()) observer->OnNote(id_, kind, details);
 }
 
@@ -81,7 +98,7 @@ bool Process::MustAwaitSync() const {
 }
 
 void Process::Post(NodeId to, std::string label, Delivery delivery) {
-  Envelope envelope{to, std::move(label), std::move(delivery)};
+  Envelope envelope{to, std::move(label), std::move(delivery), tracer().current()};
   if (!MustAwaitSync()) return kernel_.Transmit(id_, std::move(envelope));
   outbox_.push_back(std::move(envelope));
   ScheduleSync();
@@ -89,6 +106,7 @@ void Process::Post(NodeId to, std::string label, Delivery delivery) {
 
 void Process::WhenSynced(Action action) {
   if (!MustAwaitSync()) return action();
+  if (tracer().is_on()) AttachTrace(action);
   after_sync_.push_back(std::move(action));
   ScheduleSync();
 }
@@ -101,6 +119,8 @@ void Process::ScheduleSync() {
 }
 
 void Process::SyncNow() {
+  // A sync serves many requests, whichever of them asked for it first.
+  const Tracer::Scope untraced(tracer(), nullptr, name_);
   disk_->Commit();
   sync_is_scheduled_ = false;
   for (Envelope& envelope : outbox_) kernel_.Transmit(id_, std::move(envelope));

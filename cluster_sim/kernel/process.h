@@ -30,7 +30,9 @@
 
 namespace gemel {
 class Random;
-}
+struct RequestTrace;
+class Tracer;
+}  // namespace gemel
 
 namespace gemel::sim {
 
@@ -79,13 +81,15 @@ class Process final : public Clock, public EventOwner {
   Duration Elapsed() const { return events_.now(); }
   Random& random();
   storage::Engine& disk() { return *disk_; }
+  /// A traced request's messages and timers take its trace along.
+  Tracer& tracer();
 
   /// Cancelled if the timer goes first.
   Timer After(Duration delay, Action action) {
-    return {events_, events_.Schedule(delay, this, std::move(action))};
+    return {events_, Schedule(delay, std::move(action))};
   }
   /// Cancelled only by a crash.
-  void Later(Duration delay, Action action) { events_.Schedule(delay, this, std::move(action)); }
+  void Later(Duration delay, Action action) { Schedule(delay, std::move(action)); }
   /// Runs `action` once the writes so far are synced, which may be at once.
   void WhenSynced(Action action);
   /// Syncs without delay, and so releases whatever was waiting for that.
@@ -172,6 +176,8 @@ class Process final : public Clock, public EventOwner {
     /// Empty unless the trace is observed.
     std::string label;
     Delivery delivery;
+    /// Null unless it is sent for a traced request.
+    std::shared_ptr<RequestTrace> request;
   };
 
   template <class Message>
@@ -185,6 +191,8 @@ class Process final : public Clock, public EventOwner {
   bool is_observed() const;
 
   void Post(NodeId to, std::string label, Delivery delivery);
+  EventQueue::Key Schedule(Duration delay, Action&& action);
+  void AttachTrace(Action& action);
   bool MustAwaitSync() const;
   void ScheduleSync();
   void WriteNote(std::string_view kind, std::string_view details) const;

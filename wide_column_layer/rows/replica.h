@@ -11,11 +11,19 @@
 #include "storage/engine.h"
 #include "wide_column_layer/rows/excerpt.h"
 
+namespace gemel {
+class Tracer;
+}
+
 namespace gemel::wide_column {
 
 class Replica {
  public:
   explicit Replica(storage::Engine& engine) : engine_(engine) {}
+
+  /// Is told of the reads and writes of traced requests. May be null.
+  Tracer* tracer() const { return tracer_; }
+  void set_tracer(Tracer& tracer) { tracer_ = &tracer; }
 
   /// All of the mutation or none of it.
   void Apply(std::span<const RowUpdate> mutation, Seconds now);
@@ -46,6 +54,7 @@ class Replica {
   void Forget() { has_wide_tombstones_.clear(); }
 
  private:
+  bool IsTraced() const;
   bool& HasWideTombstones(const Table& table);
   template <class Fill>
   void WriteBatch(Fill fill);
@@ -53,6 +62,7 @@ class Replica {
   std::string SumsAfter(const RowUpdate& update, std::string_view share, Seconds now);
 
   storage::Engine& engine_;
+  Tracer* tracer_ = nullptr;
   storage::WriteBatch batch_;
   // Stored as a key that is the table's id alone.
   std::map<StorageId, bool> has_wide_tombstones_;

@@ -23,10 +23,20 @@ std::unique_ptr<Session> CqlService::Connect(Channel& channel) {
 }
 
 Database& CqlService::database() {
-  if (!database_) return database_.emplace(engine_, clock_, random_, coordinator_, controls_);
+  if (!database_) {
+    database_.emplace(engine_, clock_, random_, coordinator_, controls_);
+    database_->node().replica().set_tracer(*tracer_);
+    return *database_;
+  }
   if (is_stale_) database_->Reload();
   is_stale_ = false;
   return *database_;
+}
+
+void CqlService::ShareTracer(Tracer& tracer, std::string node_name, std::string address) {
+  tracer_ = &tracer;
+  tracer.addresses[node_name] = std::move(address);
+  node_name_ = std::move(node_name);
 }
 
 void CqlService::Announce(const Event& event) {

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/service.h"
+#include "base/tracer.h"
 #include "storage/image.h"
 #include "wide_column_layer/database.h"
 #include "wide_column_layer/wire/handshake.h"
@@ -47,6 +48,12 @@ class CqlService final : public Service {
   Database& database();
   const std::optional<Login>& login() const { return login_; }
 
+  Tracer& tracer() { return *tracer_; }
+  /// Empty unless it is one of a ring's.
+  const std::string& node_name() const { return node_name_; }
+  /// For a node of a ring, before the database is first used. `tracer` must outlive the service.
+  void ShareTracer(Tracer& tracer, std::string node_name, std::string address);
+
   /// May be null.
   TestControls* controls() const { return controls_; }
 
@@ -68,6 +75,9 @@ class CqlService final : public Service {
   std::optional<Login> login_;
   Coordinator* coordinator_;
   TestControls* controls_;
+  Tracer own_tracer_{clock_};
+  Tracer* tracer_ = &own_tracer_;
+  std::string node_name_;
   std::optional<Database> database_;
   bool is_stale_ = false;
 };
@@ -94,6 +104,8 @@ class CqlSession final : public Session {
     std::vector<StatementPtr> statements;
     std::unique_ptr<Job> job;
     Result result;
+    /// Null unless the client asked for one.
+    RequestTracePtr trace;
   };
   using JobList = std::list<Unfinished>;
   /// A request that an injected fault holds back.
@@ -113,6 +125,10 @@ class CqlSession final : public Session {
   void AdvanceJobs();
   bool IsStruck(const Statement& statement, bool is_in_batch);
   void AnswerDelayedRequests();
+  void Answer(const Frame& request);
+  /// Ends the current trace, if there is one, and gives the id to put in front of the reply.
+  std::string_view EndTrace(std::string_view outcome);
+  void TraceRequest(std::string_view kind, std::string_view text);
   void Dispatch(const Frame& request);
   void Register(std::int16_t stream, NotationReader& body);
   void Prepare(std::int16_t stream, NotationReader& body);

@@ -100,8 +100,11 @@ void Transport::HangUp(const CqlError& error) {
   channel_.Close();
 }
 
-void Transport::SendError(std::int16_t stream, const CqlError& error) {
-  Send(stream, Opcode::kError, [&](std::string& out) { AppendError(out, version(), error); });
+void Transport::SendError(std::int16_t stream, const CqlError& error, std::string_view trace_id) {
+  const auto append_body = [&](std::string& out) {
+    AppendError(out.append(trace_id), version(), error);
+  };
+  Send(stream, Opcode::kError, append_body, trace_id.empty() ? 0 : frame_flag::kTracing);
 }
 
 std::size_t Transport::BeginReply(std::int16_t stream, Opcode opcode, std::uint8_t flags) {

@@ -49,7 +49,8 @@ class Transport {
     append_body(channel_.Output());
     EndReply(start);
   }
-  void SendError(std::int16_t stream, const CqlError& error);
+  /// `trace_id` is empty unless the request was traced.
+  void SendError(std::int16_t stream, const CqlError& error, std::string_view trace_id = {});
 
   /// See Session::Retract.
   std::string Retract(std::string_view unsent_replies, std::string_view cause);
