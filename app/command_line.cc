@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "app/commands.h"
+#include "app/target.h"
 #include "base/files.h"
 #include "cluster_sim/cluster_kinds.h"
 #include "cluster_sim/replica_set/config.h"
@@ -236,6 +237,16 @@ void AddValidate(CLI::App& program, ValidateOptions& options) {
 }
 
 }  // namespace
+
+void AddTargetOptions(CLI::App& command, TargetOptions& options) {
+  CLI::Option* uri = command.add_option(
+      "--target", options.uri, "A server: mongodb://[USER@]HOST[:PORT][/DATABASE] or cql://...");
+  command.add_option("--dir", options.folder, "Or else a data folder that no server is using")
+      ->excludes(uri);
+  command.add_option("--layer", options.layer, "Which of the folder's two databases")
+      ->check(CLI::IsMember({"documents", "columns"}));
+  command.add_option("--db,--keyspace", options.database, "The database or keyspace");
+}
 
 int RunCommandLine(int argc, char** argv) {
   CLI::App program("A document database and a wide-column database, side by side", "gemel");

@@ -95,7 +95,7 @@ std::vector<Contestant> Race(const RaceOptions& options, const Progress& progres
   for (const std::string& uri : options.uris) {
     const client::ServerUri server = client::ParseServerUri(uri);
     targets.push_back(
-        {server.protocol, [server] { return client::ConnectBySocket(server.endpoint); }});
+        {server.protocol, [server] { return client::ConnectBySocket(server.OnlyHost()); }});
     targets.back().connect();  // An unreachable server should fail now, not minutes in.
   }
   const auto race = options.workload == "families" ? RaceOnFamilies : RaceOnCore;

@@ -17,6 +17,7 @@ namespace gemel::client {
 namespace {
 
 constexpr timeval kPatience{.tv_sec = 600};
+constexpr timeval kPatienceToConnect{.tv_sec = 10};
 
 /// The whole frame at the front of `bytes`, or nothing yet.
 std::optional<std::string_view> FirstFrame(std::string_view bytes, const Framing& framing) {
@@ -33,11 +34,20 @@ class SocketConnection final : public Connection {
     const int yes = 1;
     setsockopt(descriptor_, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
     setsockopt(descriptor_, SOL_SOCKET, SO_RCVTIMEO, &kPatience, sizeof kPatience);
-    setsockopt(descriptor_, SOL_SOCKET, SO_SNDTIMEO, &kPatience, sizeof kPatience);
   }
   SocketConnection(const SocketConnection&) = delete;
   SocketConnection& operator=(const SocketConnection&) = delete;
   ~SocketConnection() override { close(descriptor_); }
+
+  /// Returns 0, or why it failed.
+  int Connect(const addrinfo& address) const {
+    setsockopt(descriptor_, SOL_SOCKET, SO_SNDTIMEO, &kPatienceToConnect, sizeof(timeval));
+    if (connect(descriptor_, address.ai_addr, address.ai_addrlen) != 0) {
+      return errno == EINPROGRESS ? ETIMEDOUT : errno;
+    }
+    setsockopt(descriptor_, SOL_SOCKET, SO_SNDTIMEO, &kPatience, sizeof kPatience);
+    return 0;
+  }
 
   void Send(std::string_view bytes) override {
     while (!bytes.empty()) {
@@ -160,8 +170,8 @@ std::unique_ptr<Connection> ConnectBySocket(const Endpoint& server) {
   for (const addrinfo* address = first; address != nullptr; address = address->ai_next) {
     const int descriptor = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     auto connection = std::make_unique<SocketConnection>(descriptor);
-    if (connect(descriptor, address->ai_addr, address->ai_addrlen) == 0) return connection;
-    error = errno;
+    error = connection->Connect(*address);
+    if (error == 0) return connection;
   }
   throw unreachable(std::strerror(error));
 }

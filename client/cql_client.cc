@@ -12,7 +12,7 @@ CqlReply::CqlReply(std::string_view frame)
     : header_(FrameHeader::Parse(frame)),
       body_(frame.substr(FrameHeader::kSize), ErrorCode::kProtocol) {
   constexpr std::size_t kTraceIdSize = 16;
-  if ((header_.flags & frame_flag::kTracing) != 0) body_.Take(kTraceIdSize);
+  if ((header_.flags & frame_flag::kTracing) != 0) trace_id_ = body_.Take(kTraceIdSize);
   if ((header_.flags & frame_flag::kWarnings) != 0) {
     for (int left = body_.ReadShort(); left > 0; --left) warnings_.push_back(body_.ReadString());
   }
@@ -87,14 +87,24 @@ Framing CqlFraming() {
           }};
 }
 
-CqlClient::CqlClient(std::unique_ptr<Connection> connection) : connection_(std::move(connection)) {
+CqlClient::CqlClient(std::unique_ptr<Connection> connection, const std::optional<Login>& login)
+    : connection_(std::move(connection)) {
   Begin(Opcode::kStartup);
   AppendShort(request_, 1);
   AppendString(request_, "CQL_VERSION");
   AppendString(request_, "3.0.0");
   Send();
-  if (Receive().OrThrow().header().opcode != Opcode::kReady) {
-    throw ClientError("the CQL server asks for credentials, which this client cannot give");
+  if (Receive().OrThrow().header().opcode != Opcode::kReady) LogIn(login);
+}
+
+// PasswordAuthenticator takes one message of SASL PLAIN (RFC 4616).
+void CqlClient::LogIn(const std::optional<Login>& login) {
+  if (!login) throw ClientError("the CQL server asks for a user and a password");
+  Begin(Opcode::kAuthResponse);
+  AppendBytes(request_, '\0' + login->user + '\0' + login->password);
+  Send();
+  if (Receive().OrThrow().header().opcode != Opcode::kAuthSuccess) {
+    throw ClientError("only Cassandra's PasswordAuthenticator is supported");
   }
 }
 
@@ -118,7 +128,8 @@ void CqlClient::SendExecute(std::string_view prepared_id, const CqlOptions& opti
   Send();
 }
 
-void CqlClient::SendBatch(BatchKind kind, std::span<const CqlBatchEntry> entries) {
+void CqlClient::SendBatch(BatchKind kind, std::span<const CqlBatchEntry> entries,
+                          Consistency consistency) {
   constexpr char kByPreparedId = 1;
   constexpr char kNoFlags = 0;
   Begin(Opcode::kBatch);
@@ -127,11 +138,16 @@ void CqlClient::SendBatch(BatchKind kind, std::span<const CqlBatchEntry> entries
   for (const CqlBatchEntry& entry : entries) {
     request_.push_back(kByPreparedId);
     AppendString(request_, entry.prepared_id);
-    AppendValues(entry.values, 0);
+    AppendValues({.values = entry.values});
   }
-  AppendShort(request_, static_cast<std::uint16_t>(Consistency::kOne));
+  AppendShort(request_, static_cast<std::uint16_t>(consistency));
   request_.push_back(kNoFlags);
   Send();
+}
+
+CqlReply CqlClient::Receive() {
+  Flush();
+  return CqlReply(connection_->Receive(CqlFraming()));
 }
 
 CqlReply CqlClient::Query(std::string_view text, const CqlOptions& options) {
@@ -145,14 +161,15 @@ std::string CqlClient::Prepare(std::string_view text) {
 }
 
 void CqlClient::Begin(Opcode opcode) {
-  request_.clear();
-  BeginFrame(request_, {.stream = stream_, .opcode = opcode});
+  const std::uint8_t flags = traces_ ? frame_flag::kTracing : 0;
+  frame_start_ = BeginFrame(request_, {.flags = flags, .stream = stream_, .opcode = opcode});
 }
 
-void CqlClient::AppendValues(std::span<const CqlValue> values, std::uint64_t unset_mask) {
-  AppendShort(request_, values.size());
-  for (const CqlValue& value : values) {
-    if ((unset_mask & 1) != 0) {
+void CqlClient::AppendValues(const CqlOptions& options) {
+  AppendShort(request_, options.values.size());
+  std::uint64_t unset_mask = options.unset_mask;
+  for (const CqlValue& value : options.values) {
+    if ((unset_mask & 1) != 0 || (options.unsets_nulls && !value)) {
       AppendInt(request_, kUnsetSize);
     } else {
       AppendBytes(request_, value);
@@ -168,15 +185,22 @@ void CqlClient::AppendOptions(const CqlOptions& options) {
                                        (options.page_size > 0 ? query_flag::kPageSize : 0) |
                                        (options.paging_state ? query_flag::kPagingState : 0) |
                                        (options.timestamp ? query_flag::kTimestamp : 0)));
-  if (!options.values.empty()) AppendValues(options.values, options.unset_mask);
+  if (!options.values.empty()) AppendValues(options);
   if (options.page_size > 0) AppendInt(request_, options.page_size);
   if (options.paging_state) AppendBytes(request_, options.paging_state);
   if (options.timestamp) AppendBig(request_, *options.timestamp);
 }
 
 void CqlClient::Send() {
-  EndFrame(request_, 0);
+  EndFrame(request_, frame_start_);
+  if (!gathers_) Flush();
+}
+
+void CqlClient::Flush() {
+  gathers_ = false;
+  if (request_.empty()) return;
   connection_->Send(request_);
+  request_.clear();
 }
 
 }  // namespace gemel::client

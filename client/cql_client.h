@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/login.h"
 #include "client/connection.h"
 #include "wide_column_layer/types/notation.h"
 #include "wide_column_layer/wire/protocol.h"
@@ -26,6 +27,8 @@ struct CqlOptions {
   std::span<const CqlValue> values;
   /// Bit i sends value i as "not set".
   std::uint64_t unset_mask = 0;
+  /// Sends every null as "not set", so that an insert leaves no tombstones.
+  bool unsets_nulls = false;
   /// 0 asks for all rows at once.
   std::int32_t page_size = 0;
   /// From the reply with the previous page.
@@ -55,6 +58,8 @@ class CqlReply {
   std::int32_t error_code() const { return error_code_; }
   std::string_view error_message() const { return error_message_; }
   const std::vector<std::string_view>& warnings() const { return warnings_; }
+  /// The UUID of the trace, if the request asked for one.
+  std::string_view trace_id() const { return trace_id_; }
   /// Throws a ClientError with the server's message if this is an error.
   CqlReply& OrThrow();
 
@@ -92,6 +97,7 @@ class CqlReply {
 
   wide_column::FrameHeader header_;
   wide_column::NotationReader body_;
+  std::string_view trace_id_;
   std::vector<std::string_view> warnings_;
   std::int32_t error_code_ = 0;
   std::string_view error_message_;
@@ -109,19 +115,24 @@ Framing CqlFraming();
 
 class CqlClient {
  public:
-  /// Sends STARTUP, and waits until the server is ready.
-  explicit CqlClient(std::unique_ptr<Connection> connection);
+  /// Sends STARTUP, logs in if the server asks for that, and waits until it is ready.
+  explicit CqlClient(std::unique_ptr<Connection> connection,
+                     const std::optional<Login>& login = std::nullopt);
 
   /// For the requests that follow. A reply has the stream of its request.
   void UseStream(std::int16_t stream) { stream_ = stream; }
+  void UseTracing(bool traces) { traces_ = traces; }
+  /// Holds requests back until the next Receive, so that many share one system call.
+  void Gather() { gathers_ = true; }
 
   void SendQuery(std::string_view text, const CqlOptions& options = {});
   void SendPrepare(std::string_view text);
   void SendExecute(std::string_view prepared_id, const CqlOptions& options);
-  void SendBatch(wide_column::BatchKind kind, std::span<const CqlBatchEntry> entries);
+  void SendBatch(wide_column::BatchKind kind, std::span<const CqlBatchEntry> entries,
+                 wide_column::Consistency consistency = wide_column::Consistency::kOne);
 
   /// Waits for the next reply. An error from the server is a reply like any other.
-  CqlReply Receive() { return CqlReply(connection_->Receive(CqlFraming())); }
+  CqlReply Receive();
 
   // These send, receive, and throw if the server answers with an error.
   CqlReply Query(std::string_view text, const CqlOptions& options = {});
@@ -131,14 +142,19 @@ class CqlClient {
   Connection& connection() { return *connection_; }
 
  private:
+  void LogIn(const std::optional<Login>& login);
   void Begin(wide_column::Opcode opcode);
-  void AppendValues(std::span<const CqlValue> values, std::uint64_t unset_mask);
+  void AppendValues(const CqlOptions& options);
   void AppendOptions(const CqlOptions& options);
   void Send();
+  void Flush();
 
   std::unique_ptr<Connection> connection_;
   std::string request_;
+  std::size_t frame_start_ = 0;
   std::int16_t stream_ = 0;
+  bool traces_ = false;
+  bool gathers_ = false;
 };
 
 }  // namespace gemel::client

@@ -92,9 +92,10 @@ bool MongoClient::SendGetMore(Document reply, std::int64_t batch_size) {
 }
 
 void MongoClient::RequireSuccess(Document reply) {
-  const bson::Value write_errors = reply.Get("writeErrors");
-  if (reply.Get("ok").IsTrue() && write_errors.missing()) return;
-  const bson::Value cause = write_errors.missing() ? reply.Get("errmsg") : write_errors;
+  bson::Value cause = reply.Get("writeErrors");
+  if (cause.missing()) cause = reply.Get("writeConcernError");
+  if (reply.Get("ok").IsTrue() && cause.missing()) return;
+  if (cause.missing()) cause = reply.Get("errmsg");
   throw ClientError("the server refused a command: " + bson::ToText(cause));
 }
 

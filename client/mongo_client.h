@@ -46,8 +46,11 @@ class MongoClient {
   /// Asks for the next batch of the cursor in `reply`, unless that was its last; 0 is any size.
   bool SendGetMore(Document reply, std::int64_t batch_size = 0);
 
-  /// Throws ClientError if the command, or any write in it, failed.
+  /// Throws ClientError if the command, any write in it, or its write concern failed.
   static void RequireSuccess(Document reply);
+
+  Connection& connection() { return *connection_; }
+  std::unique_ptr<Connection> Release() && { return std::move(connection_); }
 
  private:
   std::unique_ptr<Connection> connection_;

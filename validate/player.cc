@@ -67,7 +67,7 @@ class LocalReplay {
 Player ServerPlayer(const client::ServerUri& server) {
   return [server](const Transcript& transcript) {
     SystemRandom random;
-    const auto connect = [&] { return client::ConnectBySocket(server.endpoint); };
+    const auto connect = [&] { return client::ConnectBySocket(server.OnlyHost()); };
     return Replay(transcript, *MakeDialect(server.protocol, connect, random),
                   {.wait = [](auto time) { std::this_thread::sleep_for(time); }});
   };

@@ -6,6 +6,9 @@
 #include <unicode/unistr.h>
 #include <unicode/usprep.h>
 
+#include <charconv>
+
+#include "document_layer/access/scram_client.h"
 #include "document_layer/aggregate/operators/binary_text.h"
 #include "document_layer/error.h"
 
@@ -13,6 +16,8 @@ namespace gemel::document {
 namespace {
 
 constexpr std::size_t kMaxMessageSize = 4096;
+/// A client's header: it wants no channel binding, and to act as nobody else.
+constexpr std::string_view kPlainHeader = "n,,";
 
 const unsigned char* BytesOf(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
@@ -41,10 +46,21 @@ std::string Sign(const EVP_MD* hash, std::string_view key, std::string_view text
   });
 }
 
-const EVP_MD* HashOf(const ScramKeys& keys) { return keys.is_sha1 ? EVP_sha1() : EVP_sha256(); }
+const EVP_MD* HashOf(bool is_sha1) { return is_sha1 ? EVP_sha1() : EVP_sha256(); }
 
 std::string ToBase64(std::string_view bytes) {
   return *BinaryFormat::Named("base64")->write(bytes);
+}
+
+std::string FromBase64(std::string_view text) {
+  return BinaryFormat::Named("base64")->read(text).value_or("");
+}
+
+/// The proof is the client's key under this mask, so the same step makes it and undoes it.
+std::string Masked(std::string bytes, std::string_view mask) {
+  if (bytes.size() != mask.size()) FailAuthentication();
+  for (std::size_t i = 0; i < mask.size(); ++i) bytes[i] ^= mask[i];
+  return bytes;
 }
 
 /// RFC 4013: one spelling for the passwords that look alike.
@@ -79,6 +95,25 @@ std::string_view TakePart(std::string_view& message, std::string_view prefix) {
   return part.substr(prefix.size());
 }
 
+struct DerivedKeys {
+  std::string client;
+  std::string server;
+};
+
+DerivedKeys DeriveKeys(bool is_sha1, const Login& login, std::string_view salt, int iterations) {
+  // With SHA-1, MongoDB's clients use this digest in place of the password.
+  const std::string password =
+      is_sha1 ? ToHex(Digest(EVP_md5(), login.user + ":mongo:" + login.password))
+              : SaslPrep(login.password);
+  const EVP_MD* hash = HashOf(is_sha1);
+  const std::string salted = Compute(hash, [&](unsigned char* out) {
+    return PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()), BytesOf(salt),
+                             static_cast<int>(salt.size()), iterations, hash, EVP_MD_get_size(hash),
+                             out) == 1;
+  });
+  return {Sign(hash, salted, "Client Key"), Sign(hash, salted, "Server Key")};
+}
+
 }  // namespace
 
 void FailAuthentication() { Fail(Code::kAuthenticationFailed, "Authentication failed."); }
@@ -89,18 +124,9 @@ ScramKeys::ScramKeys(std::string_view mechanism, const Login& login, std::string
       user(login.user),
       salt(std::move(salt)),
       iterations(iterations) {
-  // With SHA-1, MongoDB's clients use this digest in place of the password.
-  const std::string password =
-      is_sha1 ? ToHex(Digest(EVP_md5(), login.user + ":mongo:" + login.password))
-              : SaslPrep(login.password);
-  const EVP_MD* hash = HashOf(*this);
-  const std::string salted = Compute(hash, [&](unsigned char* out) {
-    return PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()),
-                             BytesOf(this->salt), static_cast<int>(this->salt.size()), iterations,
-                             hash, EVP_MD_get_size(hash), out) == 1;
-  });
-  stored_key = Digest(hash, Sign(hash, salted, "Client Key"));
-  server_key = Sign(hash, salted, "Server Key");
+  const DerivedKeys keys = DeriveKeys(is_sha1, login, this->salt, iterations);
+  stored_key = Digest(HashOf(is_sha1), keys.client);
+  server_key = keys.server;
 }
 
 ScramExchange::ScramExchange(const ScramKeys& keys, std::string_view client_first,
@@ -109,7 +135,7 @@ ScramExchange::ScramExchange(const ScramKeys& keys, std::string_view client_firs
   // The header asks for no channel binding, and for no other identity to act as.
   constexpr std::size_t kHeaderSize = 3;
   const std::string_view header = client_first.substr(0, kHeaderSize);
-  if ((header != "n,," && header != "y,,") || client_first.size() > kMaxMessageSize) {
+  if ((header != kPlainHeader && header != "y,,") || client_first.size() > kMaxMessageSize) {
     FailAuthentication();
   }
   const std::string_view bare = client_first.substr(kHeaderSize);
@@ -125,18 +151,51 @@ ScramExchange::ScramExchange(const ScramKeys& keys, std::string_view client_firs
 std::string ScramExchange::Finish(std::string_view client_final) const {
   const std::string start = expected_ + ",p=";
   if (!client_final.starts_with(start)) FailAuthentication();
-  const EVP_MD* hash = HashOf(keys_);
-  const std::string proof =
-      BinaryFormat::Named("base64")->read(client_final.substr(start.size())).value_or("");
-  std::string client_key = Sign(hash, keys_.stored_key, signed_text_);
-  if (proof.size() != client_key.size()) FailAuthentication();
-  for (std::size_t i = 0; i < proof.size(); ++i) client_key[i] ^= proof[i];
+  const EVP_MD* hash = HashOf(keys_.is_sha1);
+  const std::string client_key = Masked(FromBase64(client_final.substr(start.size())),
+                                        Sign(hash, keys_.stored_key, signed_text_));
   const std::string stored_key = Digest(hash, client_key);
   if (CRYPTO_memcmp(stored_key.data(), keys_.stored_key.data(), stored_key.size()) != 0 ||
       !names_user_) {
     FailAuthentication();
   }
   return "v=" + ToBase64(Sign(hash, keys_.server_key, signed_text_));
+}
+
+ScramClient::ScramClient(std::string_view mechanism, Login login, std::string nonce)
+    : is_sha1_(mechanism == kScramSha1), login_(std::move(login)), nonce_(std::move(nonce)) {}
+
+std::string ScramClient::First() const {
+  return fmt::format("{}n={},r={}", kPlainHeader, EscapeName(login_.user), nonce_);
+}
+
+std::string ScramClient::Prove(std::string_view server_first) {
+  // With fewer, as RFC 7677 says, a false server could cheaply guess the password from the proof.
+  constexpr int kFewestIterations = 4096;
+  constexpr int kMostIterations = 10'000'000;
+  std::string_view rest = server_first;
+  const std::string_view both_nonces = TakePart(rest, "r=");
+  const std::string salt = FromBase64(TakePart(rest, "s="));
+  const std::string_view count = TakePart(rest, "i=");
+  int iterations = 0;
+  std::from_chars(count.begin(), count.end(), iterations);
+  if (!both_nonces.starts_with(nonce_) || iterations < kFewestIterations ||
+      iterations > kMostIterations) {
+    FailAuthentication();
+  }
+
+  const EVP_MD* hash = HashOf(is_sha1_);
+  const DerivedKeys keys = DeriveKeys(is_sha1_, login_, salt, iterations);
+  const std::string unproven = fmt::format("c={},r={}", ToBase64(kPlainHeader), both_nonces);
+  const std::string signed_text =
+      fmt::format("{},{},{}", First().substr(kPlainHeader.size()), server_first, unproven);
+  expected_final_ = "v=" + ToBase64(Sign(hash, keys.server, signed_text));
+  return unproven +
+         ",p=" + ToBase64(Masked(keys.client, Sign(hash, Digest(hash, keys.client), signed_text)));
+}
+
+void ScramClient::Verify(std::string_view server_final) const {
+  if (server_final != expected_final_) FailAuthentication();
 }
 
 }  // namespace gemel::document

@@ -163,7 +163,7 @@ TEST(Instances, ShareTheirDataWithDrivers) {
   const Instance db({.listen = true});
   db.GetCollection("shop", "orders").Insert({{"_id", 1}});
   client::MongoClient driver(
-      client::ConnectBySocket(client::ParseServerUri(db.MongoUri()).endpoint));
+      client::ConnectBySocket(client::ParseServerUri(db.MongoUri()).hosts.front()));
   const Document count{{"count", "orders"}};
   EXPECT_EQ(driver.Run("shop", client::MongoClient::Document(count.bson())).Get("n").integer(), 1);
 }

@@ -42,10 +42,10 @@ TEST(Transcript, AnAnswerWithoutARequestNamesItsLine) {
 }
 
 TEST(ServerUri, TakesOneHostAndRefusesTheRest) {
-  EXPECT_EQ(client::ParseServerUri("cql://[::1]").endpoint.port, 9042);
-  EXPECT_EQ(client::ParseServerUri("mongodb://[::1]:7/").endpoint.address, "::1");
+  EXPECT_EQ(client::ParseServerUri("cql://[::1]").OnlyHost().port, 9042);
+  EXPECT_EQ(client::ParseServerUri("mongodb://[::1]:7/").OnlyHost().address, "::1");
   for (const char* uri : {"http://a", "cql://", "cql://a:99999", "mongodb://u:p@a", "cql://a,b"}) {
-    EXPECT_THROW(client::ParseServerUri(uri), client::ClientError) << uri;
+    EXPECT_THROW(client::ParseServerUri(uri).OnlyHost(), client::ClientError) << uri;
   }
 }
 
