@@ -12,7 +12,8 @@ namespace gemel::document {
 
 State::State(storage::Engine& engine, const Clock& clock, Random& random,
              const ServerOptions& options)
-    : clock(clock),
+    : engine(engine),
+      clock(clock),
       random(random),
       options(options),
       started(clock.Now()),

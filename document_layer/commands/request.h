@@ -41,6 +41,8 @@ struct State {
             .now = now};
   }
 
+  /// For describing it. Data is reached through `store`.
+  const storage::Engine& engine;
   const Clock& clock;
   Random& random;
   ServerOptions options;
