@@ -12,6 +12,10 @@
 #include "server/host.h"
 #include "storage/image.h"
 
+namespace gemel::sim {
+class Cluster;
+}
+
 namespace gemel::server {
 
 struct LayerStatus {
@@ -45,6 +49,8 @@ class Database {
 
   virtual LayerStatus Status() = 0;
   virtual bool is_cluster() const = 0;
+  /// Null for a single node. For the host's tasks only.
+  virtual sim::Cluster* cluster() { return nullptr; }
   /// The node that a client with no driver should talk to. For the host's tasks only.
   virtual Endpoint Entrance() = 0;
 

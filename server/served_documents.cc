@@ -41,6 +41,7 @@ class ServedDocuments final : public Database {
 
   Host& host() override { return host_.host(); }
   bool is_cluster() const override { return true; }
+  sim::Cluster* cluster() override { return cluster_.get(); }
   std::string Topology() override { return host_.NodeNames(); }
 
   LayerStatus Status() override {

@@ -30,6 +30,7 @@ class ServedRing final : public Database {
   Host& host() override { return host_.host(); }
   LayerStatus Status() override { return StatusOf(kWideColumnLayer, engine_); }
   bool is_cluster() const override { return true; }
+  sim::Cluster* cluster() override { return &ring_; }
   Endpoint Entrance() override;
 
   sim::Answer Control(std::string_view name, sim::Words words) override {

@@ -11,14 +11,6 @@
 namespace gemel::sim {
 namespace {
 
-/// How far round the ring a token stands, from 0 to 1.
-double PositionOf(Token token, const Partitioner& partitioner) {
-  // The Random partitioner's tokens are never negative, so it uses only half of its numbers.
-  const int bits = partitioner.name == "random" ? 63 : 64;
-  token.resize(sizeof(std::uint64_t));
-  return std::ldexp(static_cast<double>(LoadBig<std::uint64_t>(token.data())), -bits);
-}
-
 double ShareOf(const TokenRange& range, const Partitioner& partitioner) {
   const double end = range.through.empty() ? 1 : PositionOf(range.through, partitioner);
   return end - PositionOf(range.after, partitioner);
@@ -55,6 +47,13 @@ std::string ByDatacenter(const RingReport& report, AddRows add_rows) {
 std::string Percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 }  // namespace
+
+double PositionOf(Token token, const Partitioner& partitioner) {
+  // The Random partitioner's tokens are never negative, so it uses only half of its numbers.
+  const int bits = partitioner.name == "random" ? 63 : 64;
+  token.resize(sizeof(std::uint64_t));
+  return std::ldexp(static_cast<double>(LoadBig<std::uint64_t>(token.data())), -bits);
+}
 
 RingReport ReportOn(Ring& ring, Words& words) {
   const std::optional<std::string> from = words.TakeOption("from");

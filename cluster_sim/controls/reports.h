@@ -40,6 +40,9 @@ struct RingReport {
   std::vector<TokenReport> tokens;
 };
 
+/// How far round the ring a token stands, from 0 to 1.
+double PositionOf(Token token, const Partitioner& partitioner);
+
 /// The words are [KEYSPACE] [from=NODE].
 RingReport ReportOn(Ring& ring, Words& words);
 

@@ -34,7 +34,6 @@ class Gossiper {
   /// Until then, a new node may know of only some of the others.
   bool has_compared_notes() const { return has_compared_notes_; }
 
- private:
   struct Version {
     /// Counts the node's starts, since the heartbeat begins again at each.
     std::uint32_t generation = 0;
@@ -43,6 +42,12 @@ class Gossiper {
     auto operator<=>(const Version&) const = default;
   };
 
+  /// The latest that has reached this node.
+  Version VersionOf(NodeId node) const {
+    return node < peers_.size() ? peers_[node].version : Version{};
+  }
+
+ private:
   struct News {
     NodeId node = 0;
     Version version;

@@ -17,6 +17,7 @@ class RingNode final : public Node {
 
   Process& process() { return process_; }
   Membership& membership() { return membership_; }
+  const Gossiper& gossiper() const { return gossiper_; }
   Mover& mover() { return mover_; }
   ColumnNode& columns() { return columns_; }
   KeyValueNode& key_values() { return key_values_; }
