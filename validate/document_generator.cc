@@ -125,6 +125,8 @@ class DocumentGenerator final : public Generator {
     const auto is_unfit = [&](std::string_view request) {
       // MongoDB remembers the place of the empty array that $unwind has removed.
       if (HasAny(request, {"EmptyArrays: true}}, {$addFields"})) return true;
+      // Before a group, it takes a missing field as less than MinKey, and elsewhere as greater.
+      if (has_groups && HasAny(request, {"$expr"}) && HasAny(request, {"MinKey"})) return true;
       return has_groups
                  ? HasAny(request, {"insert:"}) && HasAny(request, {"MinKey", "MaxKey", "Code("})
                  : HasAny(request, {"$group", "$bucket"});

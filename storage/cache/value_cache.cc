@@ -25,11 +25,20 @@ std::optional<std::string_view> ValueCache::Get(const Reader& source, Space spac
   }
 
   const std::optional<std::string_view> value = source.Get(space, key);
-  if (!value || Weight(name, *value) > capacity_bytes_) return value;
+  if (!value || Weight(name, *value) > capacity_bytes_ || !HasMissedBefore(name)) return value;
   MakeRoomFor(Weight(name, *value));
   used_bytes_ += Weight(name, *value);
   entries_.emplace(name, Entry{std::string(*value)});
   return value;
+}
+
+bool ValueCache::HasMissedBefore(const std::string& name) {
+  // About a slot for each small entry that the cache could hold.
+  constexpr std::size_t kBytesPerSlot = 512;
+  if (missed_.empty()) missed_.resize(1 + capacity_bytes_ / kBytesPerSlot);
+  const std::size_t hash = entries_.hash_function()(name);
+  const auto mark = static_cast<std::uint16_t>(hash / missed_.size());
+  return std::exchange(missed_[hash % missed_.size()], mark) == mark;
 }
 
 void ValueCache::MakeRoomFor(std::size_t bytes) {

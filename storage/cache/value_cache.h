@@ -1,5 +1,8 @@
 // Remembers the values that point reads found.
 //
+// A value is kept only when it is read for the second time. Keeping one costs as much as finding
+// it, so a pass that reads every key once would be twice as slow, and push out what is in demand.
+//
 // A write brings the value up to date, so that a key which is read and written by turns, as a
 // counter is, never has to be looked for. A second write with no read between drops it instead.
 //
@@ -8,8 +11,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "storage/open_engine.h"
 
@@ -39,6 +44,8 @@ class ValueCache {
   };
 
   const std::string& NameOf(Space space, std::string_view key);
+  /// Notes a miss, and says whether the same name is known to have had one before.
+  bool HasMissedBefore(const std::string& name);
   void MakeRoomFor(std::size_t bytes);
 
   std::size_t capacity_bytes_;
@@ -46,6 +53,8 @@ class ValueCache {
   std::size_t used_bytes_ = 0;
   std::unordered_map<std::string, Entry> entries_;  // By space and key.
   std::size_t hand_ = 0;                            // One of the hash table's buckets.
+  /// A few bits of the hash of each name that missed. A name has one slot, and may lose it.
+  std::vector<std::uint16_t> missed_;
   std::string name_;
 };
 

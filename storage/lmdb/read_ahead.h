@@ -15,6 +15,12 @@
 
 namespace gemel::storage::lmdb {
 
+inline constexpr std::size_t kPageSize = 4096;
+
+inline std::uintptr_t PageOf(const char* byte) {
+  return reinterpret_cast<std::uintptr_t>(byte) / kPageSize;
+}
+
 /// Asks for all of a short run of bytes at once, so that one wait for memory serves them.
 inline void Prefetch(const char* start, std::size_t size) {
   constexpr std::size_t kLineSize = 64;
@@ -47,13 +53,12 @@ class ReadAhead {
   /// place in the page that is expected.
   void Pass(const char* entry, std::size_t size) {
     constexpr std::size_t kMostBytes = 384;  // Of a long value, often only the start is read.
-    const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(entry) / kPageSize;
+    const std::uintptr_t page = PageOf(entry);
     if (page != recent_.back()) Enter(page, entry);
     Prefetch(entry + bytes_ahead_, std::min(size, kMostBytes));
   }
 
  private:
-  static constexpr std::ptrdiff_t kPageSize = 4096;
   static constexpr std::ptrdiff_t kPagesAhead = 2;
 
   void Enter(std::uintptr_t page, const char* entry) {
@@ -61,7 +66,7 @@ class ReadAhead {
     if (const std::uintptr_t earlier = recent_.front(); earlier != 0) {
       trail_[earlier] = static_cast<std::int32_t>(page - earlier - kPagesAhead);
       const std::ptrdiff_t pages_ahead = kPagesAhead + trail_[page];
-      bytes_ahead_ = pages_ahead * kPageSize;
+      bytes_ahead_ = pages_ahead * std::ptrdiff_t{kPageSize};
       __builtin_prefetch(&trail_[page + pages_ahead]);
     }
     recent_ = {recent_.back(), page};

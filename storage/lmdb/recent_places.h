@@ -20,7 +20,6 @@ class RecentPlaces {
   void ForgetAll();
 
  private:
-  /// A short value lies right after its key. A long one has pages of its own, and is not kept.
   struct Place {
     void Prefetch() const;
 
@@ -31,13 +30,21 @@ class RecentPlaces {
     std::uint16_t generation;
   };
 
-  Place& PlaceFor(std::string_view key);
+  static std::size_t SlotOf(std::string_view key);
+  std::optional<std::string_view> Recall(const Tree& tree, std::string_view key);
+  /// The key and the value must be those in the file.
+  void Keep(const Tree& tree, std::string_view key, std::string_view value);
+  void KeepRestOfPage(const Tree& tree, MDB_cursor* finger, const char* entry);
 
   // A key has one slot, and takes it from whichever key had it before.
   static constexpr std::size_t kSlots = 1 << 21;
   static constexpr std::size_t kSlotsAhead = 3;
   // After a write, reads take no slot until there have been enough to promise a gain.
   static constexpr std::uint64_t kReadsBeforeKeeping = 1000;
+  // After many more, each walk also notes the keys that follow in its leaf, which saves their
+  // walks.
+  static constexpr std::uint64_t kReadsBeforeNeighbours = 20'000;
+  static constexpr int kMostNeighbours = 16;
 
   SparseTable<Place, kSlots> places_;
   std::uint16_t generation_ = 1;

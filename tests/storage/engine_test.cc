@@ -177,6 +177,28 @@ TEST_P(EngineTest, HoldsMoreSnapshotsThanLmdbsUsualReaderTable) {
   }
 }
 
+// LMDB's engine remembers more the longer that it reads without a write.
+TEST_P(EngineTest, ALongRunOfReadsLeavesNothingStaleAfterAWrite) {
+  constexpr int kKeys = 400;
+  constexpr int kReads = 22'000;
+  SeededRandom random(1);
+  std::vector<std::string> values(kKeys);
+  for (int round = 0; round < 2; ++round) {
+    WriteBatch batch;
+    for (int i = 0; i < kKeys; ++i) {
+      values[i] = random.Bytes(random.OneIn(20) ? 5000 : 50);
+      batch.Put(kDefaultSpace, std::to_string(i), values[i]);
+    }
+    engine->Write(batch);
+    engine->Commit();
+    // The odd keys are first asked for when their neighbours have already led to them.
+    for (int read = 0; read < kReads + kKeys; ++read) {
+      const std::size_t i = read < kReads ? random.Below(kKeys / 2) * 2 : read - kReads;
+      ASSERT_EQ(engine->Get(kDefaultSpace, std::to_string(i)), values[i]);
+    }
+  }
+}
+
 TEST_P(EngineTest, CompactionGivesSpaceBack) {
   SeededRandom random(1);
   for (int i = 0; i < 2000; ++i) Put("key" + std::to_string(i), random.Bytes(1000));
@@ -242,11 +264,14 @@ TEST(RowCacheTest, AFullCacheKeepsWhatIsReadOften) {
     values.Get(source, kDefaultSpace, key);
     runs.Scan(source, kDefaultSpace, {key, KeyAfter(key)}, open_cursors)->SeekToFirst();
   };
+  values.Get(source, kDefaultSpace, "0");
+  EXPECT_EQ(values.used_bytes(), 0) << "one read is no reason to keep a value";
   for (int i = 1; i <= kColdKeys; ++i) {
     read_both_ways("0");
+    values.Get(source, kDefaultSpace, std::to_string(i));
     read_both_ways(std::to_string(i));
   }
-  EXPECT_EQ(source.reads, 2 * (kColdKeys + 1));
+  EXPECT_EQ(source.reads, 3 * (kColdKeys + 1));
   for (const std::size_t used : {values.used_bytes(), runs.used_bytes()}) {
     EXPECT_LE(used, kCapacity);
     EXPECT_GT(used, kCapacity * 9 / 10);

@@ -66,8 +66,10 @@ Value SetDifference(const Call& call) {
 
 template <std::int32_t kPartIsNoArrayCode>
 Value SetIsSubset(const Call& call) {
-  const Set part = SetOf(call[0], kPartIsNoArrayCode, call);
-  return std::ranges::includes(SetOf(call[1], 17042, call), part, bson::Less{call.collator()});
+  const Value left = call[0];
+  const Value right = call[1];
+  const Set part = SetOf(left, kPartIsNoArrayCode, call);
+  return std::ranges::includes(SetOf(right, 17042, call), part, bson::Less{call.collator()});
 }
 
 /// MongoDB has other codes when only the whole is a constant.
