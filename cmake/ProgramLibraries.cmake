@@ -2,6 +2,8 @@
 
 find_package(PkgConfig REQUIRED)
 gemel_archive(csv csv HEADER csv.h)
+gemel_archive(pugixml pugixml HEADER pugixml.hpp)
+find_path(GEMEL_glm_HEADERS glm/glm.hpp REQUIRED)
 
 # cpp-httplib comes only as a shared library.
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
