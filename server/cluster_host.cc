@@ -4,6 +4,14 @@
 
 namespace gemel::server {
 
+// An operator writes to disks outside their nodes' events, where the kernel does not see it.
+void ClusterHost::Run(const std::function<void()>& task) {
+  host_.Run([&] {
+    for (const sim::NodeId node : cluster_.Nodes()) cluster_.kernel().ListAsWriter(node);
+    task();
+  });
+}
+
 sim::Answer ClusterHost::Control(std::string_view name, sim::Words words) {
   return Await<sim::Answer>(
       [&](const sim::OnAnswer& on_answer) { RunControl(cluster_, name, words, on_answer); });

@@ -20,7 +20,7 @@ class ClusterHost {
 
   Host& host() { return host_; }
   Listener* listener() { return host_.listener(); }
-  void Run(const std::function<void()>& task) { host_.Run(task); }
+  void Run(const std::function<void()>& task);
 
   /// Runs `begin` as a task, and returns what it passes, then or later, to its callback.
   template <class Result>
@@ -52,11 +52,11 @@ Result ClusterHost::Await(
     paced_.Hurry([&] { return result->has_value(); });
     seen = *result;
   };
-  host_.Run([&] {
+  Run([&] {
     begin([result](const Result& answer) { *result = answer; });
     hurry();
   });
-  while (!seen) host_.Run(hurry);
+  while (!seen) Run(hurry);
   return *seen;
 }
 

@@ -15,6 +15,10 @@ namespace gemel::sim {
 /// the value written, and also its timestamp. 0 is no value.
 using Version = std::int64_t;
 
+inline std::string ShowVersion(Version version) {
+  return version == 0 ? "nothing" : "version " + std::to_string(version);
+}
+
 /// How many replicas an operation had to hear from.
 struct Reach {
   int anywhere = 0;

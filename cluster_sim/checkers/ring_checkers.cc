@@ -19,10 +19,6 @@ bool IsAsNewAs(Version version, const Operation& read, const Operations& all) {
   });
 }
 
-std::string Show(Version version) {
-  return version == 0 ? "nothing" : fmt::format("version {}", version);
-}
-
 enum class Pairs : bool { kOverlapping, kAll };
 
 /// Looks for a read that is older than what an operation of this kind wrote or saw before it.
@@ -41,7 +37,7 @@ Breach CheckReadsFollow(const History& history, Cluster& /*cluster*/) {
                            : EarlierKind == kWrite ? "wrote"
                                                    : "erased it as";
         return fmt::format("line {} read {} of {}, after line {} {} version {}", read->line,
-                           Show(read->found), key, earlier->line, deed, version);
+                           ShowVersion(read->found), key, earlier->line, deed, version);
       }
     }
   }
@@ -55,8 +51,8 @@ Breach CheckNothingIsInvented(const History& history, Cluster& /*cluster*/) {
         return write->kind == kWrite && write->version == read->found && !read->EndedBefore(*write);
       };
       if (read->found == 0 || std::ranges::any_of(all, explains)) continue;
-      return fmt::format("line {} read {} of {}, which nobody wrote", read->line, Show(read->found),
-                         key);
+      return fmt::format("line {} read {} of {}, which nobody wrote", read->line,
+                         ShowVersion(read->found), key);
     }
   }
   return std::nullopt;

@@ -39,11 +39,11 @@ BatchLog::BatchLog(LocalNode& local, SchemaSync& schema, Writes& writes)
         });
       });
   local.process.On<ForgetBatch>(
-      [this](NodeId, const ForgetBatch& batch) { local_.Erase(KeyOf(batch.id)); });
+      [this](NodeId, const ForgetBatch& batch) { local_.process.Erase(KeyOf(batch.id)); });
 }
 
 void BatchLog::Keep(std::uint64_t id, const KeptWrite& batch) {
-  local_.Put(KeyOf(id), batch.Encode());
+  local_.process.Put(KeyOf(id), batch.Encode());
   may_have_batches_ = true;
 }
 
@@ -105,7 +105,7 @@ void BatchLog::SpreadSafely(std::vector<StoredRow> rows, const Action& then) {
   KeptWrite batch{local_.process.Now(), std::move(rows)};
   Keep(id, batch);
   writes_.Spread(std::move(batch), [this, id, then] {
-    local_.Erase(KeyOf(id));
+    local_.process.Erase(KeyOf(id));
     then();
   });
 }
@@ -130,7 +130,7 @@ void BatchLog::Replay() {
       local_.process.Note("batch replayed", "{}", CountOfRows(batch.rows.size()));
       writes_.Spread(std::move(batch), [this, key = entry.key] {
         being_replayed_.erase(key);
-        local_.Erase(key);
+        local_.process.Erase(key);
       });
     }
   }

@@ -34,7 +34,7 @@ Hints::Hints(LocalNode& local) : local_(local) {
   });
   local.process.Serve<TakeHints>(
       [this](NodeId, const TakeHints& request, const Responder<Ack>& reply) {
-        for (const auto& [key, hint] : request.hints) local_.Put(key, hint);
+        for (const auto& [key, hint] : request.hints) local_.process.Put(key, hint);
         may_have_hints_ = true;
         reply({});
       });
@@ -55,7 +55,7 @@ void Hints::Store(NodeId replica, const KeptWrite& write) {
   std::string key = PrefixOfHintsFor(replica);
   AppendBig(key, write.written_at.time_since_epoch().count());
   AppendBig(key, local_.process.random().Next());
-  local_.Put(key, write.Encode());
+  local_.process.Put(key, write.Encode());
   may_have_hints_ = true;
 }
 
@@ -101,14 +101,14 @@ void Hints::DeliverTo(NodeId replica) {
   for (const StoredRow& hint : hints) {
     KeptWrite write = KeptWrite::Decode(hint.row);
     if (!IsStillFor(replica, write)) {
-      local_.Erase(hint.key);
+      local_.process.Erase(hint.key);
       one_ended(std::nullopt);
       continue;
     }
     const auto then = [this, replica, one_ended, key = hint.key](const std::set<NodeId>& silent) {
       if (silent.empty()) {
         local_.process.Note("hint delivered", "to {}", NodeName(replica));
-        local_.Erase(key);
+        local_.process.Erase(key);
       }
       one_ended(std::nullopt);
     };
@@ -129,7 +129,7 @@ void Hints::HandOver(const Done& done) {
 
   const auto then = [this, hints, done](const std::set<NodeId>& silent) {
     if (!silent.empty()) return done(NodeName(*silent.begin()) + " did not take the hints");
-    for (const StoredRow& hint : hints) local_.Erase(hint.key);
+    for (const StoredRow& hint : hints) local_.process.Erase(hint.key);
     HandOver(done);
   };
   Poll<TakeHints>::Run(

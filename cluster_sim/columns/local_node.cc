@@ -80,30 +80,6 @@ std::optional<ReplicaSet> LocalNode::ReplicasOf(std::string_view key) {
   return set;
 }
 
-void LocalNode::Put(std::string_view key, std::string_view value) {
-  storage::WriteBatch batch;
-  batch.Put(kDefaultSpace, key, value);
-  process.disk().Write(batch);
-}
-
-void LocalNode::Merge(std::string_view key, std::string_view row) {
-  storage::WriteBatch batch;
-  batch.Merge(kDefaultSpace, key, row);
-  process.disk().Write(batch);
-}
-
-void LocalNode::Erase(std::string_view key) {
-  storage::WriteBatch batch;
-  batch.Erase(kDefaultSpace, key);
-  process.disk().Write(batch);
-}
-
-void LocalNode::EraseRange(const KeyRange& keys) {
-  storage::WriteBatch batch;
-  batch.EraseRange(kDefaultSpace, keys);
-  process.disk().Write(batch);
-}
-
 std::vector<StoredRow> LocalNode::Load(const KeyRange& keys, std::size_t most) {
   constexpr std::size_t kMostBytes = std::size_t{1} << 20;
   std::vector<StoredRow> entries;

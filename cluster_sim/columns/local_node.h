@@ -76,11 +76,6 @@ class LocalNode {
   /// Of the partition that `key` is in.
   std::optional<ReplicaSet> ReplicasOf(std::string_view key);
 
-  void Put(std::string_view key, std::string_view value);
-  /// With cql::MergeRows.
-  void Merge(std::string_view key, std::string_view row);
-  void Erase(std::string_view key);
-  void EraseRange(const KeyRange& keys);
   /// The first `most` entries, or fewer if they are large.
   std::vector<StoredRow> Load(const KeyRange& keys, std::size_t most);
 

@@ -35,7 +35,7 @@ void EraseForeignRanges(LocalNode& local) {
       const KeyRange rows = KeysOf(*table, range.tokens);
       for (const KeyRange& keys : {rows, PaxosKeysOf(rows)}) {
         if (local.Load(keys, 1).empty()) continue;
-        local.EraseRange(keys);
+        local.process.EraseRange(keys);
         local.process.Count("range cleaned up");
       }
     }

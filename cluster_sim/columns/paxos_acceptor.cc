@@ -16,7 +16,7 @@ void Record(LocalNode& local, std::string_view partition, Field field, Ballot ba
             std::span<const StoredRow> rows) {
   const std::string value = EncodeRows(rows);
   std::array cell = {cql::Cell{.column = field, .timestamp = ballot, .value = value}};
-  local.Merge(KeyOf(partition), cql::EncodeRow(cell));
+  local.process.Merge(KeyOf(partition), cql::EncodeRow(cell));
 }
 
 }  // namespace

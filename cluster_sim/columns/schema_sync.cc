@@ -238,7 +238,7 @@ std::set<std::string> SchemaSync::Store(const std::vector<StoredRow>& rows) {
   std::set<std::string> changed;
   for (const StoredRow& row : rows) {
     if (!Remember(row)) continue;
-    local_.Put(std::string(kSchemaPrefix) + row.key, rows_.at(row.key));
+    local_.process.Put(std::string(kSchemaPrefix) + row.key, rows_.at(row.key));
     changed.insert(row.key);
   }
   merged_versions_.insert(version());

@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
-#include "cluster_sim/columns/poll.h"
 #include "cluster_sim/columns/schema_rows.h"
+#include "cluster_sim/kernel/poll.h"
 
 namespace gemel::sim {
 

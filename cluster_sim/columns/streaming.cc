@@ -134,7 +134,7 @@ void ServeStreams(LocalNode& local, SchemaSync& schema) {
       });
   local.process.Serve<PaxosChunk>(
       [&local](NodeId, const PaxosChunk& chunk, const Responder<Ack>& reply) {
-        for (const auto& [key, row] : chunk.rows) local.Merge(key, row);
+        for (const auto& [key, row] : chunk.rows) local.process.Merge(key, row);
         reply({});
       });
 }

@@ -57,16 +57,17 @@ void Truncation::TruncateHere(const TablePtr& table) {
   std::vector<TablePtr> tables =
       local_.node().catalog().GetKeyspace(table->keyspace).ViewsOf(table->name);
   local_.node().replica().Truncate(*table, tables);
-  local_.EraseRange(PaxosKeysOf(cql::PartitionsOf(*table)));
+  local_.process.EraseRange(PaxosKeysOf(cql::PartitionsOf(*table)));
   tables.push_back(table);
   for (const TablePtr& emptied : tables) {
-    local_.Put(KeyOf(emptied->id), cql::Serialize(local_.process.Now().time_since_epoch().count()));
+    local_.process.Put(KeyOf(emptied->id),
+                       cql::Serialize(local_.process.Now().time_since_epoch().count()));
   }
 }
 
 void Truncation::Forget(const Table& table) {
-  local_.EraseRange(PaxosKeysOf(cql::PartitionsOf(table)));
-  local_.Erase(KeyOf(table.id));
+  local_.process.EraseRange(PaxosKeysOf(cql::PartitionsOf(table)));
+  local_.process.Erase(KeyOf(table.id));
 }
 
 }  // namespace gemel::sim

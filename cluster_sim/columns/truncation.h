@@ -7,8 +7,8 @@
 #pragma once
 
 #include "cluster_sim/columns/local_node.h"
-#include "cluster_sim/columns/poll.h"
 #include "cluster_sim/columns/schema_sync.h"
+#include "cluster_sim/kernel/poll.h"
 
 namespace gemel::sim {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cluster_sim/columns/local_node.h"
-#include "cluster_sim/columns/poll.h"
+#include "cluster_sim/kernel/poll.h"
 
 namespace gemel::sim {
 

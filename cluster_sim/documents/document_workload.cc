@@ -72,10 +72,6 @@ std::string CommandOf(const Operation& operation) {
   return bytes;
 }
 
-std::string Show(Version version) {
-  return version == 0 ? "nothing" : fmt::format("version {}", version);
-}
-
 }  // namespace
 
 bool DocumentWorkload::Knows(std::string_view verb) { return FindNamed(kVerbs, verb) != nullptr; }
@@ -136,11 +132,11 @@ Answer DocumentWorkload::Conclude(std::size_t first, std::size_t end,
 
 Answer DocumentWorkload::ReadResult(Operation& operation, Document reply) {
   if (operation.kind == kIncrement) return {};
-  if (operation.kind == kCollect) return {.detail = Show(operation.version)};
+  if (operation.kind == kCollect) return {.detail = ShowVersion(operation.version)};
   if (operation.kind == kSwap) {
     operation.found = operation.expected;
     believed_[operation.key] = operation.version;
-    return {"applied", Show(operation.version)};
+    return {"applied", ShowVersion(operation.version)};
   }
 
   std::string listed;
@@ -150,7 +146,7 @@ Answer DocumentWorkload::ReadResult(Operation& operation, Document reply) {
     operation.listed.insert(operation.found);
   }
   if (operation.kind == kTally) return {std::to_string(operation.found)};
-  if (operation.kind == kPeek) return {Show(believed_[operation.key] = operation.found)};
+  if (operation.kind == kPeek) return {ShowVersion(believed_[operation.key] = operation.found)};
   for (const Version version : operation.listed) {
     listed += fmt::format("{}{}", listed.empty() ? "" : ",", version);
   }

@@ -33,6 +33,7 @@ void Kernel::Report(NodeId about, NodeId to) {
 void Kernel::SwitchOn(NodeId node) {
   Process& machine = process(node);
   machine.is_running_ = true;
+  ListAsWriter(node);  // Booting is no event.
   if (machine.life_ == 0) return;
   for (NodeId other = 0; other < size(); ++other) Report<ConnectionRestored>(node, other);
 }
@@ -83,6 +84,19 @@ void Kernel::Heal() {
   for (const auto& [from, to] : network_.Heal()) {
     Report<ConnectionRestored>(from, to);
     Report<ConnectionRestored>(to, from);
+  }
+}
+
+void Kernel::ListAsWriter(NodeId node) {
+  if (!std::exchange(process(node).is_listed_as_writer_, true)) writers_.push_back(node);
+}
+
+void Kernel::CommitWriters() {
+  while (!writers_.empty()) {
+    Process& writer = process(writers_.back());
+    writers_.pop_back();
+    writer.is_listed_as_writer_ = false;
+    if (writer.is_running() && writer.disk().HasUncommittedWrites()) writer.disk().Commit();
   }
 }
 

@@ -71,6 +71,12 @@ class Kernel final : public Clock {
   void Partition(std::span<const std::vector<NodeId>> groups);
   void Heal();
 
+  /// Commits the disks of the nodes that have written since the last call, ahead of their own
+  /// syncs.
+  void CommitWriters();
+  /// A node is listed by each of its events that writes. Whoever else writes for it must call this.
+  void ListAsWriter(NodeId node);
+
   /// Is told of a node whose disk has failed, in an event of its own.
   std::function<void(NodeId, const std::string& cause)> on_disk_failure;
 
@@ -92,6 +98,7 @@ class Kernel final : public Clock {
   Network network_;
   EventQueue events_;
   std::deque<Process> processes_;
+  std::vector<NodeId> writers_;
 };
 
 }  // namespace gemel::sim

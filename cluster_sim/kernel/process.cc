@@ -39,6 +39,30 @@ EventQueue::Key Process::Schedule(Duration delay, Action&& action) {
   return events_.Schedule(delay, this, std::move(action));
 }
 
+void Process::Put(std::string_view key, std::string_view value) {
+  storage::WriteBatch batch;
+  batch.Put(storage::kDefaultSpace, key, value);
+  disk_->Write(batch);
+}
+
+void Process::Merge(std::string_view key, std::string_view operand) {
+  storage::WriteBatch batch;
+  batch.Merge(storage::kDefaultSpace, key, operand);
+  disk_->Write(batch);
+}
+
+void Process::Erase(std::string_view key) {
+  storage::WriteBatch batch;
+  batch.Erase(storage::kDefaultSpace, key);
+  disk_->Write(batch);
+}
+
+void Process::EraseRange(const storage::KeyRange& keys) {
+  storage::WriteBatch batch;
+  batch.EraseRange(storage::kDefaultSpace, keys);
+  disk_->Write(batch);
+}
+
 void Process::Count(std::string_view kind, std::uint64_t times) {
   kernel_.trace().Count(kind, times);
 }
@@ -90,7 +114,9 @@ void Process::Run(const Action& action) {
   } catch (const storage::StorageError& failure) {
     kernel_.ReportDiskFailure(id_, failure.what());
   }
-  if (is_running_ && disk_->HasUncommittedWrites()) ScheduleSync();
+  if (!is_running_ || !disk_->HasUncommittedWrites()) return;
+  kernel_.ListAsWriter(id_);
+  ScheduleSync();
 }
 
 bool Process::MustAwaitSync() const {

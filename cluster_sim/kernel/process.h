@@ -84,6 +84,12 @@ class Process final : public Clock, public EventOwner {
   /// A traced request's messages and timers take its trace along.
   Tracer& tracer();
 
+  // Each is a batch of one change, in the disk's default space.
+  void Put(std::string_view key, std::string_view value);
+  void Merge(std::string_view key, std::string_view operand);
+  void Erase(std::string_view key);
+  void EraseRange(const storage::KeyRange& keys);
+
   /// Cancelled if the timer goes first.
   Timer After(Duration delay, Action action) {
     return {events_, Schedule(delay, std::move(action))};
@@ -212,6 +218,7 @@ class Process final : public Clock, public EventOwner {
   Duration skew_{};
   bool is_running_ = false;
   bool is_paused_ = false;
+  bool is_listed_as_writer_ = false;
 
   // A crash ends all of this.
   std::uint32_t life_ = 0;

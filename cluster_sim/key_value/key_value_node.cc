@@ -13,7 +13,6 @@ using Outcome = KeyValueResult::Outcome;
 
 constexpr int kUsualCopies = 3;
 constexpr std::size_t kLongestName = 65'535;
-constexpr Duration kDuplicateWindow = std::chrono::minutes(1);
 
 std::optional<int> TakeCount(Words& words, std::string_view option) {
   const std::optional<std::string> text = words.TakeOption(option);
@@ -40,50 +39,13 @@ std::string KeyValueRequest::ContextText(const VectorClock& clock) const {
   return fmt::format("{}~{:08x}", text, XXH32(subject.data(), subject.size(), 0));
 }
 
-/// Counts replies, and answers when there are enough or the time is up.
-class KeyValueNode::Quorum {
- public:
-  static std::shared_ptr<Quorum> Await(Process& process, int needed, Duration timeout,
-                                       OnResult on_result) {
-    auto quorum = std::make_shared<Quorum>(needed, std::move(on_result));
-    quorum->timeout_ = process.After(timeout, [quorum] {
-      quorum->Finish({Outcome::kTimedOut,
-                      fmt::format("{} of {} nodes answered", quorum->received_, quorum->needed_)});
-    });
-    return quorum;
-  }
-
-  Quorum(int needed, OnResult on_result) : needed_(needed), on_result_(std::move(on_result)) {}
-
-  void Count(const Versions& versions) {
-    merged_.Merge(versions);
-    if (++received_ == needed_) Finish({.versions = merged_});
-  }
-
-  void Finish(const KeyValueResult& result) {
-    timeout_.Cancel();
-    if (on_result_) std::exchange(on_result_, nullptr)(result);
-  }
-
-  const Versions& merged() const { return merged_; }
-
- private:
-  int needed_;
-  int received_ = 0;
-  Versions merged_;
-  OnResult on_result_;
-  Timer timeout_;
-};
-
 KeyValueNode::KeyValueNode(Process& process, Membership& membership, const RingSettings& settings)
     : process_(process),
       membership_(membership),
       settings_(settings),
       replica_(process, membership, settings) {
   process_.Serve<IssueWrite>([this](NodeId, const IssueWrite& write, const auto& respond) {
-    if (!recent_writes_.insert(write.id).second) return;
-    process_.Later(kDuplicateWindow, [this, id = write.id] { recent_writes_.erase(id); });
-    Issue(write, respond);
+    if (recent_writes_.IsNew(write.id)) Issue(write, respond);
   });
 }
 
@@ -104,7 +66,7 @@ KeyValueNode::Plan KeyValueNode::MakePlan(const KeyValueRequest& request,
 
   std::vector<NodeId> down;
   for (const NodeId node : replica_.HomeOf(plan.name, plan.copies).replicas) {
-    membership_.IsUp(node) ? plan.targets.push_back({node}) : down.push_back(node);
+    membership_.IsUp(node) ? plan.targets.push_back(node) : down.push_back(node);
   }
   if (down.empty() || !request.is_sloppy) return plan;
 
@@ -112,7 +74,8 @@ KeyValueNode::Plan KeyValueNode::MakePlan(const KeyValueRequest& request,
   const std::vector<NodeId> walk = replica_.HomeOf(plan.name, nodes).replicas;
   for (std::size_t step = plan.copies; step < walk.size() && !down.empty(); ++step) {
     if (!membership_.IsUp(walk[step])) continue;
-    plan.targets.push_back({walk[step], down.front()});
+    plan.targets.push_back(walk[step]);
+    plan.stand_ins[walk[step]] = down.front();
     down.erase(down.begin());
   }
   return plan;
@@ -124,26 +87,43 @@ std::optional<KeyValueResult> KeyValueNode::Plan::Refusal() const {
                         fmt::format("it needs {} nodes, and has {}", needed, targets.size())};
 }
 
+KeyValueResult KeyValueNode::Plan::Result(std::size_t silent, const Versions& versions) const {
+  const auto answered = static_cast<int>(targets.size() - silent);
+  if (answered >= needed) return {.versions = versions};
+  return {Outcome::kTimedOut, fmt::format("{} of {} nodes answered", answered, needed)};
+}
+
 void KeyValueNode::Get(const KeyValueRequest& request, OnResult on_result) {
   const Plan plan = MakePlan(request, request.read_quorum);
   if (const auto refusal = plan.Refusal()) return on_result(*refusal);
 
-  const auto quorum =
-      Quorum::Await(process_, plan.needed, settings_.read_timeout, std::move(on_result));
-  const auto fetch = std::make_shared<const FetchRecord>(plan.name);
-  // Read repair: each replica that has answered is sent whatever later answers add.
-  const auto known = std::make_shared<std::map<NodeId, Versions>>();
-  for (const Target& target : plan.targets) {
-    process_.Call(target.node, fetch, [=, this](const Versions& versions) {
-      quorum->Count(versions);
-      if (!target.stands_in_for) (*known)[target.node] = versions;
-      for (auto& [node, has] : *known) {
-        if (!settings_.read_repair || has == quorum->merged()) continue;
-        has = quorum->merged();
-        process_.Note("key repaired", "on {}", NodeName(node));
-        process_.Call(node, std::make_shared<const StoreRecord>(Record{fetch->name, has}), nullptr);
-      }
-    });
+  const auto answers = std::make_shared<Answers>();
+  const auto take = [this, plan, answers](NodeId from, const Versions& versions) {
+    TakeAndRepair(plan, *answers, from, versions);
+    return answers->count == plan.needed;
+  };
+  const auto finish = [plan, answers, on_result = std::move(on_result)](const auto& silent) {
+    on_result(plan.Result(silent.size(), answers->merged));
+  };
+  Poll<FetchRecord>::Run(process_, {plan.name},
+                         {.nodes = plan.targets,
+                          .timeout = settings_.read_timeout,
+                          .on_reply = take,
+                          .then = finish,
+                          .on_late_reply = take});
+}
+
+// Read repair: each replica that has answered is sent whatever later answers add.
+void KeyValueNode::TakeAndRepair(const Plan& plan, Answers& answers, NodeId from,
+                                 const Versions& versions) {
+  ++answers.count;
+  answers.merged.Merge(versions);
+  if (!plan.stand_ins.contains(from)) answers.by_replica[from] = versions;
+  for (auto& [node, has] : answers.by_replica) {
+    if (!settings_.read_repair || has == answers.merged) continue;
+    has = answers.merged;
+    process_.Note("key repaired", "on {}", NodeName(node));
+    process_.Call(node, std::make_shared<const StoreRecord>(Record{plan.name, has}), nullptr);
   }
 }
 
@@ -166,30 +146,37 @@ void KeyValueNode::Write(const KeyValueRequest& request, std::optional<std::stri
   const Plan plan = MakePlan(request, request.write_quorum);
   if (const auto refusal = plan.Refusal()) return on_result(*refusal);
 
-  const bool is_target = std::ranges::count(plan.targets, process_.id(), &Target::node) > 0;
-  const NodeId issuer = is_target ? process_.id() : plan.targets.front().node;
-  const auto quorum =
-      Quorum::Await(process_, plan.needed, 2 * settings_.write_timeout, std::move(on_result));
-  process_.Call(issuer,
-                std::make_shared<const IssueWrite>(process_.random().Next(), plan, request.context,
-                                                   std::move(value)),
-                [quorum](const KeyValueResult& result) { quorum->Finish(result); });
+  const bool is_target = std::ranges::count(plan.targets, process_.id()) > 0;
+  const auto result = std::make_shared<KeyValueResult>(plan.Result(plan.targets.size(), {}));
+  const auto take = [result](NodeId, const KeyValueResult& issued) {
+    *result = issued;
+    return true;
+  };
+  Poll<IssueWrite>::Run(
+      process_, {process_.random().Next(), plan, request.context, std::move(value)},
+      {.nodes = {is_target ? process_.id() : plan.targets.front()},
+       .timeout = 2 * settings_.write_timeout,
+       .on_reply = take,
+       .then = [result, on_result = std::move(on_result)](const auto&) { on_result(*result); }});
 }
 
 void KeyValueNode::Issue(const IssueWrite& write, OnResult on_result) {
   const Plan& plan = write.plan;
-  const auto record = std::make_shared<const Record>(
-      plan.name, replica_.shelf().Issue(plan.name, plan.copies, write.context, write.value));
-  if (record->versions.siblings.size() > 1) process_.Count("sibling kept");
+  const Record record{plan.name,
+                      replica_.shelf().Issue(plan.name, plan.copies, write.context, write.value)};
+  if (record.versions.siblings.size() > 1) process_.Count("sibling kept");
 
-  const auto quorum =
-      Quorum::Await(process_, plan.needed, settings_.write_timeout, std::move(on_result));
-  for (const auto& [node, stands_in_for] : plan.targets) {
-    process_.Call(node, std::make_shared<const StoreRecord>(*record, stands_in_for),
-                  [quorum, record](StoreRecord::Reply) { quorum->Count(record->versions); });
-  }
+  const auto count = [missing = plan.needed](NodeId, Ack) mutable { return --missing == 0; };
+  const auto finish = [plan, record, on_result = std::move(on_result)](const auto& silent) {
+    on_result(plan.Result(silent.size(), record.versions));
+  };
+  Poll<StoreRecord>::Run(process_, {record, plan.stand_ins},
+                         {.nodes = plan.targets,
+                          .timeout = settings_.write_timeout,
+                          .on_reply = count,
+                          .then = finish});
   for (const NodeId node : replica_.HomeOf(plan.name, plan.copies).pending) {
-    process_.Call(node, std::make_shared<const StoreRecord>(*record), nullptr);
+    process_.Call(node, std::make_shared<const StoreRecord>(record), nullptr);
   }
 }
 

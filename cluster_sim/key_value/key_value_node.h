@@ -3,17 +3,16 @@
 // It differs from the tables beside it in two choices:
 //
 // - Its quorums are sloppy. A write goes to the first N nodes that are *up*, so it hardly ever
-// fails,
-//   but R + W > N no longer promises that a read sees it. A node that stood in for another hands
-//   the key back later.
+//   fails, but R + W > N no longer promises that a read sees it. A node that stood in for another
+//   hands the key back later.
 // - It never picks between concurrent writes. A read returns them all (see versions.h).
 //
 // A deleted key keeps its clock for ever.
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "cluster_sim/key_value/replica.h"
@@ -73,18 +72,18 @@ class KeyValueNode {
   std::size_t CountHints() { return replica_.shelf().Hints().size(); }
 
  private:
-  struct Target {
-    NodeId node;
-    std::optional<NodeId> stands_in_for;
-  };
   struct Plan {
     std::string name;
     int copies;
     int needed;
-    std::vector<Target> targets;
+    std::vector<NodeId> targets;
+    /// As in StoreRecord.
+    std::map<NodeId, NodeId> stand_ins;
 
     /// If there are too few targets.
     std::optional<KeyValueResult> Refusal() const;
+    /// That of a request which has ended with so many of the targets silent.
+    KeyValueResult Result(std::size_t silent, const Versions& versions) const;
   };
   /// A write is passed to one of its targets, since only a node that keeps the key can tick its
   /// clock.
@@ -95,9 +94,15 @@ class KeyValueNode {
     VectorClock context;
     std::optional<std::string> value;
   };
-  class Quorum;
+  /// What the targets of a read have said so far.
+  struct Answers {
+    int count = 0;
+    Versions merged;
+    std::map<NodeId, Versions> by_replica;
+  };
 
   Plan MakePlan(const KeyValueRequest& request, std::optional<int> quorum);
+  void TakeAndRepair(const Plan& plan, Answers& answers, NodeId from, const Versions& versions);
   void Write(const KeyValueRequest& request, std::optional<std::string> value, OnResult on_result);
   void Issue(const IssueWrite& write, OnResult on_result);
 
@@ -106,7 +111,7 @@ class KeyValueNode {
   const RingSettings& settings_;
   KeyValueReplica replica_;
   /// A request that arrives twice must not be issued twice.
-  std::set<std::uint64_t> recent_writes_;
+  RecentRequests recent_writes_{process_};
 };
 
 }  // namespace gemel::sim

@@ -27,9 +27,10 @@ KeyValueReplica::KeyValueReplica(Process& process, Membership& membership,
   });
   process_.Serve<StoreRecord>([this](NodeId, const StoreRecord& store, const auto& respond) {
     shelf_.Merge(store.record);
-    if (store.owner) {
-      shelf_.AddHint({*store.owner, store.record.name});
-      process_.Note("key held", "for {}", NodeName(*store.owner));
+    if (const auto own = store.stand_ins.find(process_.id()); own != store.stand_ins.end()) {
+      const NodeId owner = own->second;
+      shelf_.AddHint({owner, store.record.name});
+      process_.Note("key held", "for {}", NodeName(owner));
       if (!is_handoff_scheduled_) ScheduleHandoff(kHandoffInterval);
     }
     respond({});

@@ -6,9 +6,11 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 
+#include "cluster_sim/kernel/poll.h"
 #include "cluster_sim/key_value/shelf.h"
 #include "cluster_sim/ring/membership.h"
 #include "cluster_sim/ring/task.h"
@@ -21,10 +23,10 @@ struct FetchRecord {
 };
 
 struct StoreRecord {
-  struct Reply {};
+  using Reply = Ack;
   Record record;
-  /// Set if the receiver is no replica of the key, and stands in for this one.
-  std::optional<NodeId> owner;
+  /// For each receiver that is no replica of the key, the one that it stands in for.
+  std::map<NodeId, NodeId> stand_ins;
 };
 
 class KeyValueReplica {

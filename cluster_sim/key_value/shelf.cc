@@ -34,7 +34,7 @@ bool Shelf::Merge(const Record& record) {
   Versions merged = before;
   merged.Merge(record.versions);
   if (merged == before) return false;
-  Put(RecordKey(record.name), merged.Encode());
+  process_.Put(RecordKey(record.name), merged.Encode());
   return true;
 }
 
@@ -43,7 +43,7 @@ Versions Shelf::Issue(const std::string& name, int copies, const VectorClock& co
   Versions versions = Get(name);
   versions.copies = std::max(versions.copies, copies);
   versions.Write(Issuer(), context, std::move(value));
-  Put(RecordKey(name), versions.Encode());
+  process_.Put(RecordKey(name), versions.Encode());
   // Even a node that syncs only now and then must never issue a dot twice.
   process_.disk().Commit();
   return versions;
@@ -55,9 +55,9 @@ void Shelf::Erase(const std::string& name) {
   if (Get(name).clock.contains(Issuer())) {
     std::string epoch;
     AppendBig(epoch, Epoch() + 1);
-    Put(kEpochKey, epoch);
+    process_.Put(kEpochKey, epoch);
   }
-  Remove(RecordKey(name));
+  process_.Erase(RecordKey(name));
 }
 
 std::uint32_t Shelf::Epoch() const {
@@ -79,9 +79,9 @@ bool Shelf::Visit(std::string_view after, const std::function<bool(Record)>& vis
   return true;
 }
 
-void Shelf::AddHint(const Hint& hint) { Put(HintKey(hint), {}); }
+void Shelf::AddHint(const Hint& hint) { process_.Put(HintKey(hint), {}); }
 
-void Shelf::RemoveHint(const Hint& hint) { Remove(HintKey(hint)); }
+void Shelf::RemoveHint(const Hint& hint) { process_.Erase(HintKey(hint)); }
 
 std::vector<Shelf::Hint> Shelf::Hints() const {
   std::vector<Hint> hints;
@@ -91,18 +91,6 @@ std::vector<Shelf::Hint> Shelf::Hints() const {
     hints.push_back({LoadBig<NodeId>(rest.data()), std::string(rest.substr(sizeof(NodeId)))});
   }
   return hints;
-}
-
-void Shelf::Put(std::string_view key, std::string_view value) {
-  storage::WriteBatch batch;
-  batch.Put(kDefaultSpace, key, value);
-  process_.disk().Write(batch);
-}
-
-void Shelf::Remove(std::string_view key) {
-  storage::WriteBatch batch;
-  batch.Erase(kDefaultSpace, key);
-  process_.disk().Write(batch);
 }
 
 }  // namespace gemel::sim

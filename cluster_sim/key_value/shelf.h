@@ -49,8 +49,6 @@ class Shelf {
  private:
   std::uint32_t Epoch() const;
   std::string Issuer() const;
-  void Put(std::string_view key, std::string_view value);
-  void Remove(std::string_view key);
 
   Process& process_;
 };

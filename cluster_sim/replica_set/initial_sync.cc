@@ -25,9 +25,7 @@ void InitialSync::Begin() {
   snapshot_taken_at_.reset();
   retry_.Cancel();
   if (local_.role() != Role::kSyncing || !local_.primary()) return;
-  storage::WriteBatch batch;
-  batch.EraseRange(kDefaultSpace, DataKeys());
-  local_.process().disk().Write(batch);
+  local_.process().EraseRange(DataKeys());
   question_ =
       std::make_shared<const CopyData>(local_.term(), local_.process().Elapsed(), DataKeys().begin);
   Ask();

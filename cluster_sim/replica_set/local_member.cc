@@ -64,9 +64,7 @@ void LocalMember::Save() {
   fields.Add("term", term_);
   if (voted_for_) fields.Add("votedFor", std::int64_t{*voted_for_});
   if (resync_from_) resync_from_->AddTo(fields, "resyncFrom");
-  storage::WriteBatch batch;
-  batch.Put(kDefaultSpace, kMemberKey, fields.Finish().bytes());
-  process_.disk().Write(batch);
+  process_.Put(kMemberKey, fields.Finish().bytes());
 }
 
 void LocalMember::Announce() {
@@ -169,9 +167,7 @@ void LocalMember::BeginSync() {
   resync_from_ = vouched_for();
   role_ = Role::kSyncing;
   Save();
-  storage::WriteBatch batch;
-  batch.EraseRange(kDefaultSpace, DataKeys());
-  process_.disk().Write(batch);
+  process_.EraseRange(DataKeys());
   Reload();
 }
 

@@ -59,9 +59,7 @@ void Gossiper::StartGeneration() {
 
   std::string value;
   AppendBig(value, generation);
-  storage::WriteBatch batch;
-  batch.Put(storage::kDefaultSpace, kGenerationKey, value);
-  process_.disk().Write(batch);
+  process_.Put(kGenerationKey, value);
   // Even a node that syncs only now and then must never use a generation twice.
   process_.disk().Commit();
 }

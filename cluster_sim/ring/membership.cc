@@ -67,9 +67,7 @@ void Membership::Load() {
 void Membership::Store(NodeId node) {
   std::string key(kPeerPrefix);
   AppendBig(key, node);
-  storage::WriteBatch batch;
-  batch.Put(storage::kDefaultSpace, key, Encode(*Find(node)));
-  process_.disk().Write(batch);
+  process_.Put(key, Encode(*Find(node)));
 }
 
 Membership::Peer& Membership::PeerAt(NodeId node) {

@@ -6,17 +6,9 @@
 #include "base/random.h"
 #include "storage/open_engine.h"
 #include "wide_column_layer/rows/cell.h"
-#include "wide_column_layer/types/calendar.h"
+#include "wide_column_layer/types/random_uuid.h"
 
 namespace gemel::sim {
-namespace {
-
-std::string NewHostId(Random& random) {
-  constexpr int kRandomVersion = 4;
-  return wide_column::WithUuidVersion(random.Bytes(wide_column::kUuidSize), kRandomVersion);
-}
-
-}  // namespace
 
 std::unique_ptr<storage::Engine> Disks::Open(NodeId /*node*/) {
   return storage::OpenEngine(
@@ -85,8 +77,8 @@ RingNode& Ring::AnyRunning() {
 std::unique_ptr<Node> Ring::Boot(Process& process) {
   const NodeId node = process.id();
   const NodeSpec& spec = topology_.nodes[node];
-  const Announcement first{spec.datacenter, spec.rack, NewHostId(process.random()), spec.tokens,
-                           spec.status};
+  const Announcement first{spec.datacenter, spec.rack,
+                           wide_column::RandomUuidFrom(process.random()), spec.tokens, spec.status};
   // A node cannot be destroyed from inside one of its own events.
   const auto on_left = [this, node] {
     kernel().events().Schedule(Duration::zero(), nullptr, [this, node] { Retire(node); });

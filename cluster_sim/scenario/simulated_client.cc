@@ -29,25 +29,6 @@ constexpr std::array kErrorKinds{
     ErrorKind{0x2400, "already exists"},
 };
 
-struct Level {
-  std::string_view name;
-  Consistency level;
-};
-
-constexpr std::array kLevels{
-    Level{"any", Consistency::kAny},
-    Level{"one", Consistency::kOne},
-    Level{"two", Consistency::kTwo},
-    Level{"three", Consistency::kThree},
-    Level{"quorum", Consistency::kQuorum},
-    Level{"all", Consistency::kAll},
-    Level{"local_one", Consistency::kLocalOne},
-    Level{"local_quorum", Consistency::kLocalQuorum},
-    Level{"each_quorum", Consistency::kEachQuorum},
-    Level{"serial", Consistency::kSerial},
-    Level{"local_serial", Consistency::kLocalSerial},
-};
-
 std::string ShowRows(client::CqlReply& reply) {
   const std::vector<client::CqlColumn> columns = reply.Columns();
   std::vector<std::string> rows(reply.row_count());
@@ -110,10 +91,13 @@ Answer AnswerOf(client::CqlReply* reply) {
 }
 
 Consistency ParseLevel(std::string_view name) {
-  const Level* level = FindNamed(kLevels, wide_column::ToLower(name));
-  if (level == nullptr)
-    throw BadCommand("'{}' is not one of the levels {}", name, NamesIn(kLevels));
-  return level->level;
+  using wide_column::kConsistencyNames;
+  using wide_column::ToLower;
+  for (std::size_t code = 0; code < kConsistencyNames.size(); ++code) {
+    if (ToLower(kConsistencyNames[code]) == ToLower(name)) return static_cast<Consistency>(code);
+  }
+  throw BadCommand("'{}' is not one of the levels {}", name,
+                   ToLower(wide_column::Join(kConsistencyNames, ", ")));
 }
 
 }  // namespace gemel::sim

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cluster_sim/controls/key_value_client.h"
+#include "wide_column_layer/cql/coordinator.h"
 #include "wide_column_layer/types/strings.h"
 
 namespace gemel::sim {
@@ -31,14 +32,8 @@ bool IsAboutReplicas(std::int32_t error_code) {
   return error_code >= 0x1000 && error_code < 0x2000;
 }
 
-int Majority(int replicas) { return replicas / 2 + 1; }
-
 std::int64_t NumberIn(const client::CqlValue& value) {
   return value ? LoadBig<std::int64_t>(value->data()) : 0;
-}
-
-std::string ShowVersion(Version version) {
-  return version == 0 ? "nothing" : fmt::format("version {}", version);
 }
 
 std::string ShowSet(const std::multiset<Version>& versions) {
@@ -125,13 +120,6 @@ Reach Workload::ReachOf(const Origin& origin) const {
   switch (origin.level) {
     case Consistency::kAny:
       return reach;
-    case Consistency::kOne:
-    case Consistency::kLocalOne:
-      return {1};
-    case Consistency::kTwo:
-      return {2};
-    case Consistency::kThree:
-      return {3};
     case Consistency::kAll:
       return replicas;
     case Consistency::kLocalQuorum:
@@ -139,12 +127,12 @@ Reach Workload::ReachOf(const Origin& origin) const {
     case Consistency::kEachQuorum:
       for (const auto& [datacenter, count] : replicas.by_datacenter) {
         if (origin.level != Consistency::kEachQuorum && datacenter != here) continue;
-        reach.anywhere += reach.by_datacenter[datacenter] = Majority(count);
+        reach.anywhere += reach.by_datacenter[datacenter] = ReplicasNeeded(origin.level, count);
       }
       if (!replicas.by_datacenter.empty()) return reach;
       [[fallthrough]];
     default:
-      return {Majority(replicas.anywhere)};
+      return {ReplicasNeeded(origin.level, replicas.anywhere)};
   }
 }
 

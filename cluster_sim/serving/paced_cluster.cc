@@ -70,10 +70,7 @@ void PacedCluster::Commit() {
   CatchUp();
   has_caught_up_this_turn_ = false;
   // The turn's replies go out next, even if a node's own sync is still in the queue.
-  for (const NodeId node : cluster_.Nodes()) {
-    storage::Engine& disk = cluster_.kernel().process(node).disk();
-    if (cluster_.FindNode(node) != nullptr && disk.HasUncommittedWrites()) disk.Commit();
-  }
+  cluster_.kernel().CommitWriters();
 }
 
 Duration PacedCluster::UntilTickIsDue() const {

@@ -41,11 +41,7 @@ class KernelTest : public testing::Test {
                  [this](int reply) { heard.push_back(reply); });
   }
 
-  void Write(std::string_view key) {
-    storage::WriteBatch batch;
-    batch.Put(storage::kDefaultSpace, key, "value");
-    first().disk().Write(batch);
-  }
+  void Write(std::string_view key) { first().Put(key, "value"); }
 
   Process& first() { return kernel.process(0); }
   void RunFor(Duration time) { kernel.events().RunUntil(kernel.events().now() + time); }

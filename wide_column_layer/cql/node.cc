@@ -7,6 +7,7 @@
 #include "wide_column_layer/cql/lone_coordinator.h"
 #include "wide_column_layer/cql/views.h"
 #include "wide_column_layer/types/calendar.h"
+#include "wide_column_layer/types/random_uuid.h"
 
 namespace gemel::wide_column {
 
@@ -49,10 +50,7 @@ Timestamp Node::NextTimestamp() {
   return last_timestamp_ = std::max(true_time.time_since_epoch().count(), last_timestamp_ + 1);
 }
 
-std::string Node::RandomUuid() {
-  constexpr int kRandomVersion = 4;
-  return WithUuidVersion(random_.Bytes(kUuidSize), kRandomVersion);
-}
+std::string Node::RandomUuid() { return RandomUuidFrom(random_); }
 
 std::string Node::NextTimeUuid() {
   constexpr std::int64_t kTicksPerMicro = kUuidTicksPerMilli / 1000;

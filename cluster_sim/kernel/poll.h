@@ -29,6 +29,8 @@ class Poll final : public std::enable_shared_from_this<Poll<Request>> {
     /// Called once: when the replies are enough or all are in, or else at the time-out. It is given
     /// the nodes that have not answered.
     std::function<void(const std::set<NodeId>& silent)> then;
+    /// Takes the replies that come after that. May be null.
+    std::function<void(NodeId, const Reply&)> on_late_reply;
   };
 
   static void Run(Process& process, Request request, Plan plan) {
@@ -59,8 +61,12 @@ class Poll final : public std::enable_shared_from_this<Poll<Request>> {
   }
 
   void Take(NodeId node, const Reply& reply) {
-    if (!plan_.then || silent_.erase(node) == 0) return;
-    if ((plan_.on_reply && plan_.on_reply(node, reply)) || silent_.empty()) End();
+    if (silent_.erase(node) == 0) return;
+    if (!plan_.then) {
+      if (plan_.on_late_reply) plan_.on_late_reply(node, reply);
+    } else if ((plan_.on_reply && plan_.on_reply(node, reply)) || silent_.empty()) {
+      End();
+    }
   }
 
   void End() {
