@@ -6,60 +6,32 @@ Each has a router, a config server and two shards of one member. All keep their 
 sync it, and the write is PyMongo's.
 """
 
-import json
-import statistics
-import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pymongo import MongoClient
 from sharded_cluster import SHARDS, sharded_cluster
-
-Client = MongoClient[dict[str, Any]]
-
-
-@contextmanager
-def gemel_cluster(program: Path, data: Path) -> Iterator[str]:
-    command = [str(program), "serve", "--json", "--shards", str(len(SHARDS)), "--dir", str(data)]
-    command += ["--mongo-port", "0", "--cql-port", "0", "--http-port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout is not None
-            yield json.loads(process.stdout.readline())["documents"]
-        finally:
-            process.terminate()
+from timing import compare, gemel_serve
 
 
-def median_time(
-    name: str, start: Callable[[Path], AbstractContextManager[str]], rounds: int
-) -> float:
-    times = []
-    for _ in range(rounds):
-        with tempfile.TemporaryDirectory() as folder:
-            began = time.perf_counter()
-            with start(Path(folder) / "data") as uri, Client(uri) as client:
-                client.shop.orders.insert_one({})
-                times.append(time.perf_counter() - began)
-    median = statistics.median(times)
-    print(f"{name:<24}{median * 1000:>10.1f} ms", flush=True)
-    return median
+def time_write(uri: str, started: float) -> list[float]:
+    with MongoClient[dict[str, Any]](uri) as client:
+        client.shop.orders.insert_one({})
+        return [time.perf_counter() - started]
 
 
-def main(rounds: int, gemel: Path, real_folders: list[Path]) -> None:
-    print(f"From the start to the first write, median of {rounds}")
-    ours = median_time("gemel", partial(gemel_cluster, gemel), rounds)
-    theirs = [
-        median_time(folder.parent.name, partial(sharded_cluster, folder), rounds)
-        for folder in real_folders
-    ]
-    print(f"{'Sooner than the fastest':<24}{min(theirs) / ours:>12.0f}x")
+def on_gemel(program: Path, data: Path) -> list[float]:
+    started = time.perf_counter()
+    with gemel_serve(program, data, "--shards", str(len(SHARDS))) as places:
+        return time_write(places["documents"], started)
+
+
+def on_mongodb(programs: Path, data: Path) -> list[float]:
+    started = time.perf_counter()
+    with sharded_cluster(programs, data) as uri:
+        return time_write(uri, started)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), Path(sys.argv[2]), [Path(folder) for folder in sys.argv[3:]])
+    compare(["Start to first write"], on_gemel, on_mongodb)
