@@ -28,6 +28,7 @@ add_subdirectory(cluster_sim)
 add_subdirectory(server)
 add_subdirectory(embed)
 add_subdirectory(validate)
+add_subdirectory(media)
 add_subdirectory(bench)
 add_subdirectory(app)
 

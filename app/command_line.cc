@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "app/commands.h"
+#include "app/media.h"
 #include "app/target.h"
 #include "base/files.h"
 #include "cluster_sim/cluster_kinds.h"
@@ -211,6 +212,53 @@ void AddBench(CLI::App& program, bench::RaceOptions& options) {
   bench.callback([&] { Bench(options); });
 }
 
+void AddMedia(CLI::App& program) {
+  CLI::App& media =
+      *program.add_subcommand("media", "Describe 3D scenes in MPEG-7, and store them");
+  media.require_subcommand(1);
+  const auto options = std::make_shared<MediaOptions>();
+  const auto add = [&](const char* name, const char* summary, auto run) -> CLI::App& {
+    return *media.add_subcommand(name, summary)->callback([options, run] { run(*options); });
+  };
+
+  CLI::App& describe = add("describe", "Print an X3D scene's MPEG-7 description", DescribeMedia);
+  describe.add_option("FILE", options->subject, "The scene")->required();
+
+  CLI::App& load = add("load", "Store scenes and descriptions, with their files", LoadMedia);
+  load.add_option("PATH", options->paths, "X3D or MPEG-7 files, or folders of them")->required();
+
+  CLI::App& get = add("get", "Print a stored description's XML", GetMedia);
+  get.add_option("NAME", options->subject, "Its file's path, as load was given it")->required();
+  get.add_flag("--original", options->original, "Print the file that was loaded instead");
+
+  CLI::App& search = add("search", "List the stored scenes that match", SearchMedia);
+  search.add_option("--shape", options->shapes, "It has this geometry, such as Box; repeatable");
+  search.add_option("--colour,--color", options->colours,
+                    "It has a colour near this one: red, #ff0000 or 255,0,0; repeatable");
+  search.add_option("--min-volume", options->least_volume, "In cubic metres");
+  search.add_option("--max-volume", options->most_volume, "In cubic metres");
+  search.add_option("--like", options->like, "Rank by likeness to this file or stored name");
+  search.add_option("--limit", options->limit, "The most to list; with --like, 10 unless given")
+      ->check(CLI::PositiveNumber);
+
+  CLI::App& histogram =
+      add("histogram", "Sum the colours of all stored scenes", SumMediaHistograms);
+  histogram.add_option("--method", options->method, "How documents are summed; CQL is scanned")
+      ->check(CLI::IsMember({"pipeline", "mapreduce"}));
+
+  CLI::App& generate = add("generate", "Write small scenes, drawn from a seed", GenerateMedia);
+  generate.add_option("FOLDER", options->subject, "A new or empty folder")->required();
+  generate.add_option("--scenes", options->scenes, "How many")->check(CLI::Range(1, 1'000'000));
+  generate.add_option("--seed", options->seed, "Chooses the scenes");
+
+  for (CLI::App* command : {&load, &get, &search, &histogram}) {
+    AddTargetOptions(*command, options->target);
+  }
+  for (CLI::App* command : {&describe, &search, &histogram}) {
+    command->add_flag("--json", options->json, "Print JSON");
+  }
+}
+
 void AddValidate(CLI::App& program, ValidateOptions& options) {
   CLI::App& validate =
       *program.add_subcommand("validate", "Check that Gemel and a running server answer alike");
@@ -264,8 +312,9 @@ int RunCommandLine(int argc, char** argv) {
   AddSimulate(program, simulate);
   AddCompare(program, compare);
   AddBench(program, bench);
+  AddMedia(program);
   AddValidate(program, validate);
-  AddUnbuiltCommands(program, {"import", "export", "media", "shell"});
+  AddUnbuiltCommands(program, {"import", "export", "shell"});
 
   try {
     program.parse(argc, argv);

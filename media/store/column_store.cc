@@ -1,0 +1,425 @@
+// A description is one partition with a row for each path (mpeg7/shredding.h). CQL answers only
+// questions that a table was laid out for, so each kind of question has its own:
+//
+//   descriptions           (name), position -> path, field, value     all of one description
+//   descriptions_by_field  (field), name, position -> path, value     one field of all of them
+//   objects                (name), position -> type, colour, ...      the shapes of one file
+//   blobs                  (name), position -> data                   the original, in chunks
+//   scenes                 (name) -> its summary, indexed             searches and histograms
+//
+// No write spans partitions atomically. So an entry's row in `scenes` is first bare, and gets its
+// summary last. Until then the entry is not found, and loading it again clears what was left.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "media/mpeg7/shredding.h"
+#include "media/store/store.h"
+
+namespace gemel::media {
+namespace {
+
+using client::CqlReply;
+using client::CqlValue;
+using wide_column::NotationReader;
+using wide_column::Serialize;
+using Values = std::vector<std::optional<std::string>>;
+
+// In statements, @ stands for the keyspace.
+constexpr std::array kSchema{
+    "CREATE KEYSPACE IF NOT EXISTS @ "
+    "WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}",
+    "CREATE TABLE IF NOT EXISTS @.descriptions "
+    "(name text, position int, path text, field text, value text, PRIMARY KEY (name, position))",
+    "CREATE MATERIALIZED VIEW IF NOT EXISTS @.descriptions_by_field AS SELECT * FROM "
+    "@.descriptions "
+    "WHERE field IS NOT NULL AND name IS NOT NULL AND position IS NOT NULL "
+    "PRIMARY KEY (field, name, position)",
+    "CREATE TABLE IF NOT EXISTS @.objects (name text, position int, type text, colour text, "
+    "instances bigint, volume double, PRIMARY KEY (name, position))",
+    "CREATE TABLE IF NOT EXISTS @.blobs "
+    "(name text, position int, data blob, PRIMARY KEY (name, position))",
+};
+constexpr std::string_view kCreateSummaries =
+    "CREATE TABLE IF NOT EXISTS @.{} (name text PRIMARY KEY, original_size bigint, volume double, "
+    "shapes frozen<map<text, bigint>>, histogram frozen<map<int, int>>, "
+    "spread frozen<list<double>>, types set<text>, colours set<int>)";
+constexpr std::string_view kSummaryColumns =
+    "name, original_size, volume, shapes, histogram, spread";
+constexpr std::string_view kIndexed = "scenes";
+constexpr std::string_view kUnindexed = "unindexed_scenes";
+constexpr std::string_view kInsertRow =
+    "INSERT INTO @.descriptions (name, position, path, field, value) VALUES (?, ?, ?, ?, ?)";
+constexpr std::string_view kSelectRows = "SELECT path, value FROM @.descriptions WHERE name = ?";
+
+/// After every position that a loaded description can have.
+constexpr std::int32_t kFirstAddedPosition = 1'000'000'000;
+constexpr std::int32_t kRowsPerPage = 5000;
+constexpr std::int32_t kChunksPerPage = 16;
+
+void AppendElement(std::string& bytes, const std::string& text) {
+  wide_column::AppendBytes(bytes, text);
+}
+
+void AppendElement(std::string& bytes, Number auto number) {
+  AppendElement(bytes, Serialize(number));
+}
+
+template <class Key, class Mapped>
+void AppendElement(std::string& bytes, const std::pair<Key, Mapped>& entry) {
+  AppendElement(bytes, entry.first);
+  AppendElement(bytes, entry.second);
+}
+
+/// A list, a set or a map.
+std::string Collection(const auto& elements) {
+  std::string bytes;
+  wide_column::AppendInt(bytes, std::ranges::distance(elements));
+  for (const auto& element : elements) AppendElement(bytes, element);
+  return bytes;
+}
+
+template <Number T>
+T NumberIn(const CqlValue& value) {
+  return NotationReader(value.value_or("")).Read<T>();
+}
+
+/// Calls `read` once for each element, with a reader that stands at it.
+void ReadCollection(const CqlValue& value, const auto& read) {
+  if (!value) return;
+  NotationReader reader(*value);
+  for (std::int32_t left = reader.ReadInt(); left > 0; --left) read(reader);
+}
+
+void ReadHistogram(const CqlValue& value, const auto& visit) {
+  ReadCollection(value, [&](NotationReader& reader) {
+    const auto bin = NumberIn<Bin>(reader.ReadBytes());
+    visit(bin, NumberIn<std::int32_t>(reader.ReadBytes()));
+  });
+}
+
+std::optional<std::string> Serialized(std::optional<double> number) {
+  return number ? std::optional(Serialize(*number)) : std::nullopt;
+}
+
+Values SummaryValues(const Entry& entry, const Summary& summary) {
+  return {Serialize(std::ssize(entry.original)),
+          Serialized(summary.volume),
+          Collection(summary.shapes),
+          Collection(summary.histogram),
+          Collection(summary.spread),
+          Collection(std::views::keys(summary.shapes)),
+          Collection(std::views::keys(summary.histogram)),
+          entry.name};
+}
+
+void ReadSummary(CqlReply& row, const SummaryVisitor& visit) {
+  const std::string_view name = row.NextValue().value_or("");
+  const bool is_complete = row.NextValue().has_value();
+  Summary summary;
+  if (const CqlValue volume = row.NextValue()) summary.volume = NumberIn<double>(volume);
+  ReadCollection(row.NextValue(), [&](NotationReader& reader) {
+    const std::string type(reader.ReadLongString());
+    summary.shapes[type] = NumberIn<std::int64_t>(reader.ReadBytes());
+  });
+  ReadHistogram(row.NextValue(),
+                [&](Bin bin, std::int32_t weight) { summary.histogram[bin] = weight; });
+  std::size_t i = 0;
+  ReadCollection(row.NextValue(), [&](NotationReader& reader) {
+    summary.spread.at(i++) = NumberIn<double>(reader.ReadBytes());
+  });
+  if (is_complete) visit(name, summary);
+}
+
+std::vector<Values> RowsOf(const std::string& name, pugi::xml_node node, const std::string& path,
+                           std::int32_t position) {
+  std::vector<Values> rows;
+  VisitRows(node, path, [&](std::string_view row_path, std::string_view value) {
+    rows.push_back({name, Serialize(position++), std::string(row_path), FieldOf(row_path),
+                    std::string(value)});
+  });
+  return rows;
+}
+
+std::vector<CqlValue> ViewsOf(const Values& values) { return {values.begin(), values.end()}; }
+
+class ColumnStore final : public Store {
+ public:
+  ColumnStore(client::CqlClient client, StoreOptions options)
+      : client_(std::move(client)), options_(std::move(options)) {
+    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+    if (!std::ranges::all_of(options_.database, is_plain)) {
+      throw client::ClientError("a keyspace's name holds only letters, digits and underscores");
+    }
+  }
+
+  void Create() override {
+    for (const std::string_view statement : kSchema) client_.Query(InKeyspace(statement));
+    for (const std::string_view table : SummaryTables()) {
+      client_.Query(InKeyspace(fmt::format(kCreateSummaries, table)));
+    }
+    for (const std::string_view column : {"types", "colours", "volume"}) {
+      client_.Query(InKeyspace(fmt::format(
+          "CREATE INDEX IF NOT EXISTS scenes_by_{0} ON @.scenes ({0}) USING 'sai'", column)));
+    }
+  }
+
+  bool Exists() override {
+    bool exists = false;
+    Select("SELECT table_name FROM system_schema.tables WHERE keyspace_name = ? AND table_name = ?",
+           {options_.database, std::string(kIndexed)},
+           [&](CqlReply& row) { exists = row.NextValue().has_value(); });
+    return exists;
+  }
+
+  void Drop() override { client_.Query(InKeyspace("DROP KEYSPACE IF EXISTS @")); }
+
+  std::size_t Put(std::span<const Entry> entries) override {
+    const std::size_t replaced = Clear(entries);
+    std::vector<Values> summaries;
+    for (const Entry& entry : entries) {
+      const XmlFile xml(entry.xml);
+      Write(kInsertRow, RowsOf(entry.name, xml.document(), "", 0));
+      WriteObjects(entry.name, ObjectsIn(xml.root()));
+      WriteChunks(entry);
+      summaries.push_back(SummaryValues(entry, SummaryOf(xml.root())));
+    }
+    AwaitWrites();
+    for (const std::string_view table : SummaryTables()) {
+      // Adding to a set leaves no tombstone, as assigning it would.
+      const std::string update = fmt::format(
+          "UPDATE @.{} SET original_size = ?, volume = ?, shapes = ?, histogram = ?, spread = ?, "
+          "types = types + ?, colours = colours + ? WHERE name = ?",
+          table);
+      for (const Values& summary : summaries) Write(update, {summary});
+    }
+    AwaitWrites();
+    return replaced;
+  }
+
+  std::optional<std::string> Xml(const std::string& name) override {
+    if (!OriginalSize(name)) return std::nullopt;
+    pugi::xml_document xml;
+    RowAssembler assembler(xml);
+    Select(kSelectRows, {name}, [&](CqlReply& row) {
+      const std::string_view path = row.NextValue().value_or("");
+      assembler.Add(path, row.NextValue().value_or(""));
+    });
+    return PrintXml(xml);
+  }
+
+  std::optional<std::string> Original(const std::string& name) override {
+    const std::optional<std::int64_t> size = OriginalSize(name);
+    if (!size) return std::nullopt;
+    std::string bytes;
+    Select(
+        "SELECT data FROM @.blobs WHERE name = ?", {name},
+        [&](CqlReply& row) { bytes += row.NextValue().value_or(""); }, kChunksPerPage);
+    if (std::ssize(bytes) != size) throw Refusal("chunks of its stored original are missing");
+    return bytes;
+  }
+
+  void Search(const Filter& filter, Indexes indexes, const SummaryVisitor& visit) override {
+    std::string statement = fmt::format("SELECT {} FROM @.{}", kSummaryColumns,
+                                        indexes == Indexes::kUsed ? kIndexed : kUnindexed);
+    Values values;
+    const auto require = [&](std::string_view relation, std::string value) {
+      statement.append(values.empty() ? " WHERE " : " AND ").append(relation);
+      values.emplace_back(std::move(value));
+    };
+    for (const std::string& type : filter.shapes) require("types CONTAINS ?", type);
+    for (const Bin bin : filter.colours) require("colours CONTAINS ?", Serialize(bin));
+    if (filter.least_volume) require("volume >= ?", Serialize(*filter.least_volume));
+    if (filter.most_volume) require("volume <= ?", Serialize(*filter.most_volume));
+    if (indexes == Indexes::kAvoided) statement += " ALLOW FILTERING";
+    Select(statement, values, [&](CqlReply& row) { ReadSummary(row, visit); });
+  }
+
+  Totals SumHistograms(Aggregation) override {
+    Totals totals;
+    Select("SELECT histogram FROM @.scenes", {}, [&](CqlReply& row) {
+      ReadHistogram(row.NextValue(),
+                    [&](Bin bin, std::int32_t weight) { totals[bin].Add(weight); });
+    });
+    return totals;
+  }
+
+  Tally ReadField(const std::string& path) override {
+    Tally tally;
+    Select("SELECT path, value FROM @.descriptions_by_field WHERE field = ?", {FieldOf(path)},
+           [&](CqlReply& row) {
+             const bool is_wanted = WithoutPositions(row.NextValue().value_or("")) == path;
+             const std::string_view value = row.NextValue().value_or("");
+             if (is_wanted) ++tally[std::string(value)];
+           });
+    return tally;
+  }
+
+  void SendFetch(const std::string& name) override {
+    fetched_ = {name};
+    SendSelect(kSelectRows, fetched_, kRowsPerPage, std::nullopt);
+  }
+
+  std::int64_t ReceiveFetch() override {
+    std::int64_t size = 0;
+    ReceiveRows(kSelectRows, fetched_, kRowsPerPage, [&](CqlReply& row) {
+      row.NextValue();
+      size += std::ssize(row.NextValue().value_or(""));
+    });
+    return size;
+  }
+
+  void SendDescriptor(const std::string& name, const std::string& root_name,
+                      pugi::xml_node descriptor) override {
+    const std::string path = fmt::format("/{}/{}", root_name, descriptor.name());
+    Write(kInsertRow, RowsOf(name, descriptor, path, kFirstAddedPosition));
+  }
+
+  void ReceiveAcknowledgement() override { AwaitWrites(); }
+
+ private:
+  using RowReader = std::function<void(CqlReply&)>;
+
+  std::string InKeyspace(std::string_view statement) const {
+    std::string text;
+    for (const char c : statement)
+      text += c == '@' ? '"' + options_.database + '"' : std::string(1, c);
+    return text;
+  }
+
+  std::vector<std::string_view> SummaryTables() const {
+    return options_.can_avoid_indexes ? std::vector{kIndexed, kUnindexed} : std::vector{kIndexed};
+  }
+
+  const std::string& Prepared(std::string_view statement) {
+    if (const auto known = ids_.find(statement); known != ids_.end()) return known->second;
+    AwaitWrites();
+    return ids_.emplace(statement, client_.Prepare(InKeyspace(statement))).first->second;
+  }
+
+  void SendSelect(std::string_view statement, const Values& values, std::int32_t page_size,
+                  const CqlValue& paging_state) {
+    client_.SendExecute(Prepared(statement), {.values = ViewsOf(values),
+                                              .page_size = page_size,
+                                              .paging_state = paging_state,
+                                              .skip_metadata = true});
+  }
+
+  void ReceiveRows(std::string_view statement, const Values& values, std::int32_t page_size,
+                   const RowReader& read) {
+    for (bool has_more = true; has_more;) {
+      CqlReply page = client_.Receive().OrThrow();
+      for (std::size_t left = page.row_count(); left > 0; --left) read(page);
+      has_more = page.paging_state().has_value();
+      if (has_more) SendSelect(statement, values, page_size, page.paging_state());
+    }
+  }
+
+  void Select(std::string_view statement, const Values& values, const RowReader& read,
+              std::int32_t page_size = kRowsPerPage) {
+    SendSelect(statement, values, page_size, std::nullopt);
+    ReceiveRows(statement, values, page_size, read);
+  }
+
+  /// Sends rows of one partition in batches, without waiting for the replies.
+  void Write(std::string_view statement, const std::vector<Values>& rows) {
+    constexpr std::size_t kBytesPerBatch = 100'000;
+    constexpr std::int16_t kMostInFlight = 32;
+    const std::string& id = Prepared(statement);
+    for (auto row = rows.begin(); row != rows.end();) {
+      std::vector<std::vector<CqlValue>> views;
+      for (std::size_t size = 0; row != rows.end() && size < kBytesPerBatch; ++row) {
+        for (const CqlValue& value : views.emplace_back(ViewsOf(*row)))
+          size += value.value_or("").size();
+      }
+      std::vector<client::CqlBatchEntry> batch;
+      batch.reserve(views.size());
+      for (const std::vector<CqlValue>& values : views) batch.push_back({id, values});
+      if (in_flight_ == kMostInFlight) AwaitWrites();
+      client_.UseStream(in_flight_++);
+      client_.SendBatch(wide_column::BatchKind::kUnlogged, batch);
+    }
+  }
+
+  /// Takes every reply before it reports an error, so that the connection stays in step.
+  void AwaitWrites() {
+    std::optional<std::string> error;
+    for (; in_flight_ > 0; --in_flight_) {
+      const CqlReply reply = client_.Receive();
+      if (reply.is_error()) error = reply.error_message();
+    }
+    if (error) throw client::ClientError("the server refused a write: " + *error);
+  }
+
+  std::optional<std::int64_t> OriginalSize(const std::string& name) {
+    std::optional<std::int64_t> size;
+    Select("SELECT original_size FROM @.scenes WHERE name = ?", {name}, [&](CqlReply& row) {
+      if (const CqlValue value = row.NextValue()) size = NumberIn<std::int64_t>(value);
+    });
+    return size;
+  }
+
+  /// Leaves each entry a bare row in `scenes`, and nothing else. Returns how many were complete.
+  std::size_t Clear(std::span<const Entry> entries) {
+    std::vector<std::string> known;
+    std::size_t complete = 0;
+    Select("SELECT name, original_size FROM @.scenes WHERE name IN ?",
+           {Collection(entries | std::views::transform(&Entry::name))}, [&](CqlReply& row) {
+             known.emplace_back(row.NextValue().value_or(""));
+             if (row.NextValue()) ++complete;
+           });
+    for (const std::string_view table : SummaryTables()) {
+      const std::string clear = fmt::format(
+          "DELETE original_size, volume, shapes, histogram, spread, types, colours FROM @.{} "
+          "WHERE name = ?",
+          table);
+      for (const std::string& name : known) Write(clear, {{name}});
+    }
+    for (const Entry& entry : entries)
+      Write("INSERT INTO @.scenes (name) VALUES (?)", {{entry.name}});
+    AwaitWrites();
+    for (const std::string_view table : {"descriptions", "objects", "blobs"}) {
+      const std::string erase = fmt::format("DELETE FROM @.{} WHERE name = ?", table);
+      for (const std::string& name : known) Write(erase, {{name}});
+    }
+    AwaitWrites();
+    return complete;
+  }
+
+  void WriteObjects(const std::string& name, const std::vector<Object>& objects) {
+    std::vector<Values> rows;
+    for (const auto& [type, instances, volume, colours] : objects) {
+      rows.push_back({name, Serialize(static_cast<std::int32_t>(rows.size())), type,
+                      colours.empty() ? std::nullopt : std::optional(colours.front().colour.Hex()),
+                      Serialize(instances), Serialized(volume)});
+    }
+    Write(
+        "INSERT INTO @.objects (name, position, type, colour, instances, volume) "
+        "VALUES (?, ?, ?, ?, ?, ?)",
+        rows);
+  }
+
+  void WriteChunks(const Entry& entry) {
+    for (std::size_t start = 0; start < entry.original.size(); start += kChunkBytes) {
+      Write("INSERT INTO @.blobs (name, position, data) VALUES (?, ?, ?)",
+            {{entry.name, Serialize(static_cast<std::int32_t>(start / kChunkBytes)),
+              entry.original.substr(start, kChunkBytes)}});
+    }
+  }
+
+  client::CqlClient client_;
+  StoreOptions options_;
+  std::map<std::string, std::string, std::less<>> ids_;
+  std::int16_t in_flight_ = 0;
+  Values fetched_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> OpenColumnStore(client::CqlClient client, const StoreOptions& options) {
+  return std::make_unique<ColumnStore>(std::move(client), options);
+}
+
+}  // namespace gemel::media

@@ -1,0 +1,121 @@
+#include "media/store/entry.h"
+
+#include <fmt/core.h>
+#include <strings.h>
+#include <unicode/ustring.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <map>
+
+#include "media/mpeg7/describe.h"
+#include "media/mpeg7/shredding.h"
+
+namespace gemel::media {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Both databases take 16 MiB in one write.
+constexpr std::size_t kMostMegabytes = 15;
+constexpr std::size_t kMostBytes = kMostMegabytes * 1'000'000;
+// A level of XML may be two of BSON, of which MongoDB stores 180.
+constexpr int kMostDepth = 80;
+// Every row repeats its path, and a part of it is a key.
+constexpr std::size_t kLongestPath = 4000;
+constexpr std::size_t kMostRows = 500'000;
+
+constexpr std::array kExtensions{".x3d", ".x3dz", ".xml", ".mp7", ".mpeg7"};
+
+void RequireStorable(const XmlFile& xml) {
+  if (xml.depth() > kMostDepth) {
+    throw Refusal(fmt::format("its elements nest deeper than the limit of {}", kMostDepth));
+  }
+  std::size_t rows = 0;
+  VisitRows(xml.document(), "", [&](std::string_view path, std::string_view) {
+    if (++rows > kMostRows)
+      throw Refusal(fmt::format("its description has over {} values", kMostRows));
+    if (path.size() > kLongestPath) {
+      throw Refusal(fmt::format("its description has a path of over {} bytes", kLongestPath));
+    }
+  });
+  std::string bytes;
+  document::bson::Builder fields(bytes);
+  if (xml.size_bytes() <= kMostBytes) AddAsFields(xml.document(), fields);
+  if (xml.size_bytes() > kMostBytes || bytes.size() > kMostBytes) {
+    throw Refusal(fmt::format("its description is larger than the limit of {} MB", kMostMegabytes));
+  }
+}
+
+bool IsUtf8(const std::string& text) {
+  UErrorCode status = U_ZERO_ERROR;
+  u_strFromUTF8(nullptr, 0, nullptr, text.c_str(), -1, &status);
+  return status != U_INVALID_CHAR_FOUND;
+}
+
+}  // namespace
+
+bool IsNamedAsMedia(const std::string& path) {
+  const fs::path file = path;
+  const fs::path extension = (file.extension() == ".gz" ? file.stem() : file).extension();
+  return std::ranges::any_of(
+      kExtensions, [&](const char* known) { return strcasecmp(extension.c_str(), known) == 0; });
+}
+
+std::string NameOfFile(const std::string& path) { return fs::path(path).lexically_normal(); }
+
+Entry MakeEntry(const std::string& path, std::string bytes, const Notify& notify) {
+  if (!IsUtf8(path)) throw Refusal("its name is not UTF-8");
+  Entry entry{.name = NameOfFile(path), .original = std::move(bytes)};
+  const x3d::Source source(path, entry.original);
+  const pugi::xml_node root = source.xml.root();
+  if (LocalName(root) == "Mpeg7") {
+    entry.xml = PrintXml(source.xml.document());
+  } else if (IsX3d(root)) {
+    entry.xml = Describe(source, notify).xml;
+  } else {
+    throw Refusal(fmt::format("this is neither X3D nor MPEG-7: its root is <{}>", root.name()));
+  }
+  RequireStorable(XmlFile(entry.xml));
+  return entry;
+}
+
+void AboutFile(const std::string& path, const Notify& notify,
+               const std::function<void(const Notify&)>& work) {
+  try {
+    work([&](const std::string& note) { notify(fmt::format("{}: {}", path, note)); });
+  } catch (const Refusal& refusal) {
+    throw Refusal(fmt::format("{}: {}", path, refusal.what()));
+  }
+}
+
+Entry ReadEntry(const std::string& path, const Notify& notify) {
+  Entry entry;
+  AboutFile(path, notify,
+            [&](const Notify& note) { entry = MakeEntry(path, ReadInput(path), note); });
+  return entry;
+}
+
+std::vector<std::string> MediaFilesIn(const std::vector<std::string>& paths) {
+  std::map<std::string, std::string> files_by_name;
+  for (const std::string& path : paths) {
+    if (std::error_code ignored; !fs::is_directory(path, ignored)) {
+      files_by_name.emplace(NameOfFile(path), path);
+      continue;
+    }
+    for (fs::recursive_directory_iterator found(path), end; found != end; ++found) {
+      if (found->path().filename().string().starts_with('.')) {
+        found.disable_recursion_pending();
+      } else if (IsNamedAsMedia(found->path()) && !found->is_directory() && !found->is_other()) {
+        files_by_name.emplace(NameOfFile(found->path()), found->path());
+      }
+    }
+  }
+  std::vector<std::string> files;
+  files.reserve(files_by_name.size());
+  for (auto& [name, path] : files_by_name) files.push_back(std::move(path));
+  return files;
+}
+
+}  // namespace gemel::media
