@@ -92,7 +92,8 @@ Grammar TextsAndDates() {
 Grammar Structures() {
   return {
     {"numbers", {R"("$u")", R"("$u")", "[<num>, <num>, <num>]", "<numbers_op>"}},
-    {"sample", {R"("$u")", R"(["$n", "$m", <number>, <plain>])"}},
+    // Adding zero takes the sign off a zero: MongoDB may pick either of two that tie.
+    {"sample", {R"("$u")", R"([{$add: ["$n", 0]}, "$m", {$add: [<number>, 0]}, <plain>])"}},
     {"numbers_op", {"{$range: [<small>, <int>]}", "{$range: [7, <small>, -2]}", "{<set_op>: [<ints>, <ints>]}",
                     R"({$map: {input: <numbers>, as: "x", in: {<arithmetic>: ["$$x", <num>]}}})",
                     R"({$percentile: {input: <sample>, p: [0, 0.<small>, 0.9], method: "approximate"}})"}},

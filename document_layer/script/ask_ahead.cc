@@ -172,6 +172,12 @@ bool CallsFunction(Value expression) {
   return false;
 }
 
+bool MayComeInOrder(const SortOrder& sort, const Collection* collection) {
+  return collection != nullptr && std::ranges::any_of(collection->indexes, [&](const auto& index) {
+           return std::ranges::count(index->paths, sort.paths().front()) > 0;
+         });
+}
+
 }  // namespace
 
 StagePtr AskAhead(StagePtr input, Rehearsal rehearsal, Context& context, Batching batching) {
@@ -195,8 +201,15 @@ StagePtr PlanScriptedQuery(const Query& query, const std::shared_ptr<Collection>
   if ((query.search == nullptr) != (plain->search == nullptr)) {
     Fail(Code::kNoQueryExecutionPlans, "a search and a script cannot be in one $or");
   }
+  // A sort must not see the rows that a script drops: it could fail on one, and would hold them
+  // all.
+  const bool sorts_last = !query.sort.empty() && !MayComeInOrder(query.sort, collection.get());
+  if (sorts_last) plain->sort = {};
   const auto rehearsal = [scripted](Document document) { scripted.Matches(document); };
-  return MakeFilter(AskAhead(PlanQuery(plain, collection, context), rehearsal, context), scripted);
+  StagePtr rows =
+      MakeFilter(AskAhead(PlanQuery(plain, collection, context), rehearsal, context), scripted);
+  if (!sorts_last) return rows;
+  return MakeSort(std::move(rows), query.sort, std::nullopt, std::nullopt, context);
 }
 
 StagePtr Refresh(StagePtr input, const Query& query, std::shared_ptr<Collection> collection,

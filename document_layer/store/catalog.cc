@@ -10,6 +10,7 @@
 #include "document_layer/oplog/commands.h"
 #include "document_layer/oplog/oplog.h"
 #include "document_layer/query/collation.h"
+#include "document_layer/store/catalog_entry.h"
 #include "document_layer/store/transaction.h"
 
 namespace gemel::document {
@@ -36,68 +37,6 @@ class Outside {
   Store& store_;
   Transaction* transaction_;
 };
-
-std::shared_ptr<Collection> MakeCollection(std::string_view database, std::string_view name,
-                                           Document options) {
-  auto collection = std::make_shared<Collection>();
-  collection->database = database;
-  collection->name = name;
-  collection->options = options.bytes();
-  collection->is_time_series = !options.Get("timeseries").missing();
-  if (const Value collation = options.Get("collation"); !collation.missing()) {
-    collection->collation = ParseCollation(collation.document());
-  }
-  if (const Value engine = options.Get("storageEngine"); !engine.missing()) {
-    collection->compressor = ChooseCompressor(engine.document());
-  }
-  return collection;
-}
-
-std::string Encode(const Collection& collection) {
-  std::string bytes;
-  bson::Arena arena;
-  bson::Builder entry(bytes);
-  entry.Add("id", std::int64_t{collection.id})
-      .Add("uuid", arena.MakeBinary({bson::Binary::kUuid, collection.uuid}))
-      .Add("options", Document(collection.options));
-  if (collection.is_draft) entry.Add("draft", true);
-  bson::Builder indexes = entry.OpenArray("indexes");
-  for (const auto& index : collection.indexes) {
-    bson::Builder fields = indexes.PushDocument();
-    fields.Add("id", std::int64_t{index->id})
-        .Add("specification", index->specification())
-        .Add("ready", index->ready());
-    if (!index->key_version.empty()) fields.Add("keyVersion", index->key_version);
-    bson::Builder arrays = fields.OpenArray("arrays");
-    for (const ArrayDepths depths : index->arrays) arrays.Push(static_cast<std::int64_t>(depths));
-  }
-  indexes.Finish();
-  entry.Finish();
-  return bytes;
-}
-
-std::shared_ptr<Collection> Decode(std::string_view key, Document entry) {
-  key.remove_prefix(kCatalogPrefix.size());
-  const std::size_t split = key.find('\0');
-  auto collection =
-      MakeCollection(key.substr(0, split), key.substr(split + 1), entry.Get("options").document());
-  collection->id = entry.Get("id").integer();
-  collection->uuid = entry.Get("uuid").binary().data;
-  collection->is_draft = entry.Get("draft").IsTrue();
-  for (const Value stored : entry.Get("indexes").elements()) {
-    const Document fields = stored.document();
-    auto index = std::make_shared<Index>(fields.Get("specification").document());
-    index->id = fields.Get("id").integer();
-    if (fields.Get("ready").boolean()) index->built_until = Index::kAllRecords;
-    index->key_version = fields.Get("keyVersion").content();
-    index->arrays.clear();
-    for (const Value depths : fields.Get("arrays").elements()) {
-      index->arrays.push_back(depths.integer());
-    }
-    collection->indexes.push_back(std::move(index));
-  }
-  return collection;
-}
 
 void EraseCollection(const Collection& collection, storage::WriteBatch& batch) {
   batch.Erase(kDefaultSpace, CatalogKey(collection.database, collection.name));
@@ -146,7 +85,7 @@ void Catalog::Load() {
   Databases loaded;
   std::vector<std::shared_ptr<Collection>> all;
   for (Scan scan(store_, KeyRange::WithPrefix(kCatalogPrefix)); scan.Next();) {
-    const auto collection = Decode(scan.key(), Document(scan.value()));
+    const auto collection = DecodeEntry(scan.key(), Document(scan.value()));
     collection->rules = RulesOf(*collection, new_context_);
     loaded[collection->database][collection->name] = collection;
     // A restore may have brought ids that another member of a replica set gave out.
@@ -402,7 +341,8 @@ void Catalog::Save(Collection& collection, storage::WriteBatch batch) {
 void Catalog::PutEntry(Collection& collection, storage::WriteBatch& batch) const {
   collection.plans.Clear();
   if (collection.is_uncommitted) return;
-  batch.Put(kDefaultSpace, CatalogKey(collection.database, collection.name), Encode(collection));
+  batch.Put(kDefaultSpace, CatalogKey(collection.database, collection.name),
+            EncodeEntry(collection));
 }
 
 void Catalog::Write(const Collection& collection, storage::WriteBatch& batch, Document command,
@@ -435,7 +375,7 @@ void Catalog::PrepareCommit(Transaction& transaction, storage::WriteBatch& batch
     }
     if (!collection.is_uncommitted) continue;
     CheckNewName(collection.database, collection.name);
-    batch.Put(kDefaultSpace, key, Encode(collection));
+    batch.Put(kDefaultSpace, key, EncodeEntry(collection));
   }
 }
 
