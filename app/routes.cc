@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "app/inspection_json.h"
 #include "server/served_ring.h"
 
 namespace gemel::app {
@@ -68,7 +69,11 @@ ServedRing& RingOf(Server& server) {
 
 ApiReply Look(Server& server, std::string_view name, const sim::Words& words) {
   Json reply = StatusOf(server);
-  if (name != "status" && name != "ring") {
+  if (name == "inspect") {
+    const std::vector<server::NodeInspection> nodes = server::Inspect(server, words);
+    reply["answer"] = server::FormatInspection(nodes);
+    reply["nodes"] = JsonOf(nodes);
+  } else if (name != "status" && name != "ring") {
     const sim::Answer answer = server.Control(name, words);
     reply["answer"] = answer.detail.empty() ? answer.outcome : answer.detail;
   } else if (name == "status" && server.ring() == nullptr) {
@@ -147,7 +152,7 @@ ApiReply Route(Server& server, const ApiRequest& request) try {
   const server::ControlSummary* control =
       words.empty() ? nullptr : sim::FindNamed(controls, words.Take("a control"));
   if (control == nullptr || request.method != (control->only_looks ? "GET" : "POST")) {
-    return ErrorReply(kNotFound, "use GET for /status and /ring, and POST for another of " +
+    return ErrorReply(kNotFound, "use GET for /status, /ring and /inspect, and POST for another of " +
                                      sim::NamesIn(controls));
   }
   return control->only_looks ? Look(server, control->name, words)

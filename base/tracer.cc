@@ -5,7 +5,12 @@
 namespace gemel {
 
 RequestTracePtr Tracer::Begin(std::string id, std::string_view coordinator) {
-  if (traces_.size() == kMostTraces) traces_.pop_front();
+  constexpr std::size_t kMostEventsInAll = 100'000;
+  std::size_t events = 0;
+  for (const RequestTracePtr& trace : traces_) events += trace->events.size();
+  for (; traces_.size() >= kMostTraces || events > kMostEventsInAll; traces_.pop_front()) {
+    events -= traces_.front()->events.size();
+  }
   return traces_.emplace_back(std::make_shared<RequestTrace>(RequestTrace{
       .id = std::move(id), .coordinator = std::string(coordinator), .started_at = clock_.Now()}));
 }

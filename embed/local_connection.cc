@@ -7,9 +7,10 @@ namespace gemel::embed {
 
 using std::chrono::steady_clock;
 
-LocalConnection::LocalConnection(server::Database& database) : database_(database) {
+LocalConnection::LocalConnection(server::Database& database, std::optional<Endpoint> node)
+    : database_(database), follows_entrance_(!node) {
   database.host().Run([&] {
-    endpoint_ = database.Entrance();
+    endpoint_ = node ? *node : database.Entrance();
     session_ = database.host().service().Connect(*this);
   });
 }
@@ -23,7 +24,7 @@ LocalConnection::~LocalConnection() {
 }
 
 bool LocalConnection::IsStale() {
-  if (is_closed_ || !database_.is_cluster()) return is_closed_;
+  if (is_closed_ || !database_.is_cluster() || !follows_entrance_) return is_closed_;
   Endpoint entrance;
   database_.host().Run([&] { entrance = database_.Entrance(); });
   return entrance.address != endpoint_.address || entrance.port != endpoint_.port;

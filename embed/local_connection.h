@@ -19,8 +19,8 @@ namespace gemel::embed {
 /// For one thread at a time.
 class LocalConnection final : public client::Connection, private Channel {
  public:
-  /// To the database's entrance.
-  explicit LocalConnection(server::Database& database);
+  /// To the database's entrance, or for good to one node of its cluster.
+  explicit LocalConnection(server::Database& database, std::optional<Endpoint> node = std::nullopt);
   LocalConnection(const LocalConnection&) = delete;
   ~LocalConnection() override;
 
@@ -45,6 +45,7 @@ class LocalConnection final : public client::Connection, private Channel {
   void Sleep();
 
   server::Database& database_;
+  bool follows_entrance_;
 
   // The caller's.
   std::string input_;

@@ -16,6 +16,7 @@ class SingleNode final : public Database {
 
   Host& host() override { return host_; }
   bool is_cluster() const override { return false; }
+  const storage::Engine* engine() override { return &instance_.engine(); }
   Endpoint Entrance() override { return {.address = kLoopback}; }
 
   LayerStatus Status() override {

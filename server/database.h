@@ -51,6 +51,8 @@ class Database {
   virtual bool is_cluster() const = 0;
   /// Null for a single node. For the host's tasks only.
   virtual sim::Cluster* cluster() { return nullptr; }
+  /// Null for a cluster. For the host's tasks only.
+  virtual const storage::Engine* engine() { return nullptr; }
   /// The node that a client with no driver should talk to. For the host's tasks only.
   virtual Endpoint Entrance() = 0;
 

@@ -1,6 +1,7 @@
 #include "server/server.h"
 
 #include "cluster_sim/controls/controls.h"
+#include "server/inspection.h"
 #include "server/served_documents.h"
 #include "server/served_ring.h"
 
@@ -20,7 +21,10 @@ ServerOptions OptionsOf(const LayerOptions& wishes, const ServeOptions& options)
 
 }  // namespace
 
-Server::Server(const ServeOptions& options) {
+Server::Server(const ServeOptions& options)
+    : has_token_(options.access.token.has_value()),
+      documents_have_login_(options.documents.login.has_value()),
+      columns_have_login_(options.columns.login.has_value()) {
   const std::optional<sim::Topology> wish = WishedTopology(options.ring);
   const std::vector choices{ChoiceOf(kDocumentLayer, options.documents),
                             ChoiceOf(kWideColumnLayer, options.columns)};
@@ -80,6 +84,7 @@ sim::Answer Server::Control(std::string_view name, const sim::Words& words) {
     test_controller_->Run(*control, words);
     return {};
   }
+  if (name == "inspect") return {.detail = FormatInspection(Inspect(*this, words))};
   if (sim::FindNamed(Controls(), name) == nullptr) {
     throw sim::BadCommand("'{}' is not one of {}", name, sim::NamesIn(Controls()));
   }
@@ -110,7 +115,9 @@ sim::Answer Server::ControlBothClusters(std::string_view name, const sim::Words&
 }
 
 std::vector<ControlSummary> Controls() {
-  std::vector<ControlSummary> all;
+  std::vector<ControlSummary> all{
+      {"inspect", "[DATABASE.TABLE [key=VALUE] [limit=N]] [node=NODE] [layer=documents|columns]",
+       "Show the engines' pages and files, or the keys and cells of a table", /*only_looks=*/true}};
   for (const TestController::Control& control : TestController::Controls()) {
     all.push_back({control.name, control.arguments, control.summary});
   }

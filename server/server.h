@@ -45,6 +45,12 @@ class Server {
 
   std::vector<LayerStatus> Status() { return {documents_->Status(), columns_->Status()}; }
 
+  /// Whether those who may use the controls may also read this layer. A login that is the layer's
+  /// alone would otherwise have a way round it.
+  bool MayShowDataOf(const Layer& layer) const {
+    return has_token_ || !(&layer == &kDocumentLayer ? documents_have_login_ : columns_have_login_);
+  }
+
   /// Runs any of Controls(). Every way of controlling a server ends here. Throws sim::BadCommand.
   sim::Answer Control(std::string_view name, const sim::Words& words);
 
@@ -57,6 +63,9 @@ class Server {
   std::unique_ptr<Database> OpenColumns(const ServeOptions& options,
                                         const std::optional<sim::Topology>& wish);
 
+  bool has_token_;
+  bool documents_have_login_;
+  bool columns_have_login_;
   std::optional<TemporaryFolder> temporary_;
   std::optional<storage::DataFolder> data_folder_;
   std::filesystem::path path_;

@@ -4,6 +4,7 @@
 #include "document_layer/error.h"
 #include "document_layer/plan/trial.h"
 #include "document_layer/table.h"
+#include "storage/inspection.h"
 
 namespace gemel::document {
 namespace {
@@ -29,6 +30,16 @@ Verbosity ParseVerbosity(Value written) {
 void AddPlan(bson::Builder& out, std::string_view name, const Stage& plan, bool with_counts) {
   bson::Builder stages = out.OpenDocument(name);
   plan.Explain(stages, with_counts);
+}
+
+// Gemel's own addition. All collections and indexes share one tree, so it has one depth.
+void AddStorage(bson::Builder& statistics, const storage::Engine& engine) {
+  const storage::EngineShape shape = storage::ShapeOf(engine);
+  if (!shape.trees.empty()) statistics.Add("treeDepth", Value::Integer(shape.trees.front().depth));
+  if (shape.families.empty()) return;
+  std::size_t files = 0;
+  for (const storage::FamilyShape& family : shape.families) files += family.files.size();
+  statistics.Add("tableFiles", Value::Integer(files));
 }
 
 }  // namespace
@@ -61,6 +72,7 @@ Task ExplainPlan(Request& request, std::unique_ptr<Cursor> cursor, Verbosity ver
       .Add("executionTimeMillis", Value::Integer(elapsed.count()))
       .Add("totalKeysExamined", Value::Integer(cursor->context.keys_examined))
       .Add("totalDocsExamined", Value::Integer(cursor->context.documents_examined));
+  AddStorage(statistics, request.state.engine);
   AddPlan(statistics, "executionStages", plan, /*with_counts=*/true);
   if (verbosity != Verbosity::kAllPlansExecution) co_return;
   bson::Builder runners = statistics.OpenArray("allPlansExecution");

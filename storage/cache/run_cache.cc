@@ -163,7 +163,10 @@ class RunCache::RunCursor final : public CountedCursor {
   }
 
   Cursor& SourceCursor() {
-    if (!source_cursor_) source_cursor_ = source_.Scan(space_, range_);
+    if (!source_cursor_) {
+      ++cache_.misses_;
+      source_cursor_ = source_.Scan(space_, range_);
+    }
     return *source_cursor_;
   }
 

@@ -52,6 +52,8 @@ class RunCache {
   void Forget(const Change& change);
 
   std::size_t used_bytes() const { return used_bytes_; }
+  /// How many scans have gone to the source.
+  std::uint64_t misses() const { return misses_; }
 
  private:
   class RunCursor;
@@ -62,6 +64,7 @@ class RunCache {
 
   std::size_t capacity_bytes_;
   std::size_t used_bytes_ = 0;
+  std::uint64_t misses_ = 0;
   std::map<Space, Runs> runs_;
   // Where the hand stands; with no key, at the end of the space.
   Space hand_space_ = kDefaultSpace;

@@ -24,6 +24,7 @@ std::optional<std::string_view> ValueCache::Get(const Reader& source, Space spac
     return found->second.value;
   }
 
+  ++misses_;
   const std::optional<std::string_view> value = source.Get(space, key);
   if (!value || Weight(name, *value) > capacity_bytes_ || !HasMissedBefore(name)) return value;
   MakeRoomFor(Weight(name, *value));

@@ -35,6 +35,8 @@ class ValueCache {
   void Follow(const Change& change);
 
   std::size_t used_bytes() const { return used_bytes_; }
+  /// How many reads have gone to the source.
+  std::uint64_t misses() const { return misses_; }
 
  private:
   struct Entry {
@@ -51,6 +53,7 @@ class ValueCache {
   std::size_t capacity_bytes_;
   MergeFunction merge_;
   std::size_t used_bytes_ = 0;
+  std::uint64_t misses_ = 0;
   std::unordered_map<std::string, Entry> entries_;  // By space and key.
   std::size_t hand_ = 0;                            // One of the hash table's buckets.
   /// A few bits of the hash of each name that missed. A name has one slot, and may lose it.

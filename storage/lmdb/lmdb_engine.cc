@@ -6,12 +6,15 @@
 // rewrites several whole pages, which is why all the writes of a turn share one transaction here.
 #include "storage/lmdb/lmdb_engine.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <span>
 #include <utility>
 
 #include "storage/basic_engine.h"
+#include "storage/inspection.h"
 #include "storage/lmdb/environment.h"
 #include "storage/lmdb/recent_places.h"
 #include "storage/lmdb/tree_cursor.h"
@@ -69,7 +72,19 @@ class Snapshot final : public Reader {
   PageTrail& trail_;
 };
 
-class LmdbEngine final : public BasicEngine {
+class TreeMeter final : public Meter {
+ public:
+  TreeMeter(const Reader& engine, std::uint64_t depth) : Meter(engine), depth_(depth) {}
+
+  std::vector<std::string> Report() const override {
+    return {fmt::format("B-tree depth: {}", depth_)};
+  }
+
+ private:
+  std::uint64_t depth_;
+};
+
+class LmdbEngine final : public BasicEngine, public Inspectable {
  public:
   explicit LmdbEngine(const EngineOptions& options)
       : environment_(options.folder, options.durability), merge_(options.merge) {
@@ -87,23 +102,38 @@ class LmdbEngine final : public BasicEngine {
   }
 
   std::vector<Statistic> Statistics() const override {
-    MDB_stat total{};
+    const EngineShape shape = Shape();
+    TreeShape total;
+    for (const TreeShape& tree : shape.trees) {
+      total.depth = std::max(total.depth, tree.depth);
+      total.entries += tree.entries;
+      total.branch_pages += tree.branch_pages;
+      total.leaf_pages += tree.leaf_pages;
+      total.overflow_pages += tree.overflow_pages;
+    }
+    return {{"entries", total.entries},
+            {"tree_depth", total.depth},
+            {"branch_pages", total.branch_pages},
+            {"leaf_pages", total.leaf_pages},
+            {"overflow_pages", total.overflow_pages},
+            {"file_bytes", shape.file_bytes}};
+  }
+
+  EngineShape Shape() const override {
+    EngineShape shape;
     for (const Database& space : databases_.spaces) {
       MDB_stat tree{};
       ThrowIfFailed(mdb_stat(CurrentTransaction(), space.handle, &tree));
-      total.ms_psize = tree.ms_psize;
-      total.ms_depth = std::max(total.ms_depth, tree.ms_depth);
-      total.ms_entries += tree.ms_entries;
-      total.ms_branch_pages += tree.ms_branch_pages;
-      total.ms_leaf_pages += tree.ms_leaf_pages;
-      total.ms_overflow_pages += tree.ms_overflow_pages;
+      shape.page_bytes = tree.ms_psize;
+      shape.trees.push_back({space.name, tree.ms_depth, tree.ms_branch_pages, tree.ms_leaf_pages,
+                             tree.ms_overflow_pages, tree.ms_entries});
     }
-    return {{"entries", total.ms_entries},
-            {"tree_depth", total.ms_depth},
-            {"branch_pages", total.ms_branch_pages},
-            {"leaf_pages", total.ms_leaf_pages},
-            {"overflow_pages", total.ms_overflow_pages},
-            {"file_bytes", (environment_.Info().me_last_pgno + 1) * total.ms_psize}};
+    shape.file_bytes = (environment_.Info().me_last_pgno + 1) * shape.page_bytes;
+    return shape;
+  }
+
+  std::unique_ptr<Meter> MakeMeter() const override {
+    return std::make_unique<TreeMeter>(*this, Shape().trees.front().depth);
   }
 
  private:

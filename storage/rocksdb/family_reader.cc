@@ -186,6 +186,11 @@ std::unique_ptr<Cursor> FamilyReader::Scan(Space space, KeyRange range) const {
 
 void FamilyReader::DropIdleIterators() { idle_iterators_.clear(); }
 
+void FamilyReader::WatchFiles(std::function<void(std::uint64_t)> watcher) const {
+  file_watcher_ = std::move(watcher);
+  idle_iterators_.clear();
+}
+
 auto FamilyReader::TakeIterator(const Family& family, bool has_end) const
     -> std::unique_ptr<BoundedIterator> {
   const auto idle = std::ranges::find_if(idle_iterators_, [&](const auto& bounded) {
@@ -201,6 +206,12 @@ auto FamilyReader::TakeIterator(const Family& family, bool has_end) const
   rocksdb::ReadOptions options = options_;
   options.iterate_lower_bound = &bounded->begin;
   options.iterate_upper_bound = has_end ? &bounded->end : nullptr;
+  if (file_watcher_) {
+    options.table_filter = [watcher = file_watcher_](const rocksdb::TableProperties& file) {
+      watcher(file.orig_file_number);
+      return true;
+    };
+  }
   bounded->iterator.reset(database_.NewIterator(options, family.handle.get()));
   return bounded;
 }

@@ -2,6 +2,7 @@
 
 #include <rocksdb/db.h>
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -32,6 +33,9 @@ class FamilyReader final : public Reader {
   void DropIdleIterators();
   void KeepIdleIterators(bool keeps) const { keeps_iterators_ = keeps; }
 
+  /// Has the scans that begin from now on tell the number of each table file that they open.
+  void WatchFiles(std::function<void(std::uint64_t)> watcher) const;
+
  private:
   struct BoundedIterator;
   class FamilyCursor;
@@ -49,6 +53,7 @@ class FamilyReader final : public Reader {
   // Making an iterator means visiting every memtable and level, so finished ones are kept.
   mutable std::vector<std::unique_ptr<BoundedIterator>> idle_iterators_;
   mutable bool keeps_iterators_ = true;
+  mutable std::function<void(std::uint64_t)> file_watcher_;
 };
 
 }  // namespace gemel::storage::rocks

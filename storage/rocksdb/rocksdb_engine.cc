@@ -18,6 +18,7 @@
 #include "storage/cache/run_cache.h"
 #include "storage/cache/value_cache.h"
 #include "storage/rocksdb/family_reader.h"
+#include "storage/rocksdb/instruments.h"
 #include "storage/rocksdb/reclaimer.h"
 #include "storage/rocksdb/settings.h"
 #include "storage/rocksdb/status.h"
@@ -50,9 +51,10 @@ struct RowCaches {
   RunCache runs;
 
   std::size_t used_bytes() const { return values.used_bytes() + runs.used_bytes(); }
+  std::uint64_t misses() const { return values.misses() + runs.misses(); }
 };
 
-class RocksdbEngine final : public BasicEngine {
+class RocksdbEngine final : public BasicEngine, public Inspectable {
  public:
   explicit RocksdbEngine(const EngineOptions& options)
       : settings_(options),
@@ -109,6 +111,22 @@ class RocksdbEngine final : public BasicEngine {
     return statistics;
   }
 
+  EngineShape Shape() const override {
+    EngineShape shape;
+    for (const auto& [name, family] : families_) {
+      shape.families.push_back(ShapeOfFamily(*database_, *family.handle));
+      for (const TableFile& file : shape.families.back().files) shape.file_bytes += file.bytes;
+    }
+    compaction_log_->CopyInto(shape);
+    return shape;
+  }
+
+  std::unique_ptr<Meter> MakeMeter() const override {
+    const auto covers = [this](Space space, std::string_view key) { return IsCached(space, key); };
+    const auto misses = [this] { return caches_ ? caches_->misses() : 0; };
+    return MakeLsmMeter(*this, newest_, {covers, misses});
+  }
+
  private:
   rocksdb::DB& Open(const std::filesystem::path& folder) {
     std::filesystem::create_directories(folder);
@@ -124,8 +142,9 @@ class RocksdbEngine final : public BasicEngine {
     }
     std::vector<rocksdb::ColumnFamilyHandle*> handles;
     rocksdb::DB* database = nullptr;
-    ThrowIfFailed(
-        rocksdb::DB::Open(settings_.database(), folder, descriptors, &handles, &database));
+    rocksdb::DBOptions options = settings_.database();
+    options.listeners.push_back(compaction_log_);
+    ThrowIfFailed(rocksdb::DB::Open(options, folder, descriptors, &handles, &database));
     database_.reset(database);
     for (rocksdb::ColumnFamilyHandle* handle : handles) Adopt(handle);
     return *database_;
@@ -300,6 +319,7 @@ class RocksdbEngine final : public BasicEngine {
 
   // Each of these needs those before it.
   Settings settings_;
+  std::shared_ptr<CompactionLog> compaction_log_ = std::make_shared<CompactionLog>();
   std::unique_ptr<rocksdb::DB> database_;
   std::map<std::string, Family> families_;
   FamilyReader newest_;

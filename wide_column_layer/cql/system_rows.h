@@ -32,6 +32,9 @@ class SystemRows {
   /// Likewise, for a table whose first clustering column is a table's name.
   std::vector<const Table*> Tables() const;
 
+  /// Whether the read has any use for the partition with this key.
+  bool WantsPartition(std::string_view key) const;
+
   /// Leaves out the values for which the table has no column.
   void Add(const Values& values);
 
@@ -72,5 +75,9 @@ void FillBuiltViews(SystemRows& rows);
 void FillViewsInProgress(SystemRows& rows);
 void FillViewStatus(SystemRows& rows);
 void FillEstimates(SystemRows& rows);
+
+// inspection/trace_tables.cc: the latest traces.
+void FillTraceSessions(SystemRows& rows);
+void FillTraceEvents(SystemRows& rows);
 
 }  // namespace gemel::wide_column

@@ -9,15 +9,16 @@
 
 namespace gemel::wide_column {
 
+bool SystemRows::WantsPartition(std::string_view key) const {
+  return command_.scan || std::ranges::count(command_.partitions, PartitionPrefix(table_, key)) > 0;
+}
+
 std::vector<const Keyspace*> SystemRows::Keyspaces() const {
   const bool lists_virtual = table_.keyspace == "system_virtual_schema";
-  const bool wants_all = command_.scan || table_.partition_key_size > 1;
   std::vector<const Keyspace*> wanted;
   for (const auto& [name, keyspace] : node_.catalog().keyspaces()) {
     if ((keyspace.kind == Keyspace::Kind::kVirtual) != lists_virtual) continue;
-    if (wants_all || std::ranges::count(command_.partitions, PartitionPrefix(table_, name)) > 0) {
-      wanted.push_back(&keyspace);
-    }
+    if (table_.partition_key_size > 1 || WantsPartition(name)) wanted.push_back(&keyspace);
   }
   return wanted;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "storage/open_engine.h"
+#include "wide_column_layer/inspection/replica_trace.h"
 #include "wide_column_layer/rows/index.h"
 #include "wide_column_layer/rows/row_scanner.h"
 #include "wide_column_layer/types/values.h"
@@ -10,6 +11,8 @@
 namespace gemel::wide_column {
 
 using storage::kDefaultSpace;
+
+bool Replica::IsTraced() const { return tracer_ != nullptr && tracer_->is_on(); }
 
 template <class Fill>
 void Replica::WriteBatch(Fill fill) {
@@ -36,6 +39,7 @@ void Replica::Apply(std::span<const RowUpdate> mutation, Seconds now) {
       }
     }
   });
+  if (IsTraced()) TraceWrite(*tracer_, mutation, now);
 }
 
 void Replica::Merge(const Table& table, std::span<const StoredRow> rows, Seconds now) {
@@ -45,6 +49,10 @@ void Replica::Merge(const Table& table, std::span<const StoredRow> rows, Seconds
       batch_.Merge(kDefaultSpace, key, row);
     }
   });
+  if (!IsTraced()) return;
+  Mutation written;
+  for (const auto& [key, row] : rows) written.push_back({&table, key, row});
+  TraceWrite(*tracer_, written, now);
 }
 
 // Adds to the batch what is kept beside a row: the mark of a wide tombstone, and index entries.
@@ -105,17 +113,23 @@ std::string Replica::SumsAfter(const RowUpdate& update, std::string_view share, 
 
 std::unique_ptr<RowSource> Replica::Read(const ReadCommand& command, ReadPosition from) {
   const bool has_wide_tombstones = HasWideTombstones(*command.table);
-  if (command.lookup && from.may_use_index) {
-    if (auto source = IndexScanner::Open(engine_, command, from, has_wide_tombstones))
-      return source;
-  }
-  return std::make_unique<RowScanner>(engine_, command, std::move(from), has_wide_tombstones);
+  const auto open = [&](const storage::Reader& reader) -> std::unique_ptr<RowSource> {
+    if (command.lookup && from.may_use_index) {
+      if (auto source = IndexScanner::Open(reader, command, from, has_wide_tombstones))
+        return source;
+    }
+    return std::make_unique<RowScanner>(reader, command, std::move(from), has_wide_tombstones);
+  };
+  if (!IsTraced()) return open(engine_);
+  return OpenTraced(std::make_unique<TracedReader>(engine_, *command.table, command, *tracer_), open);
 }
 
 Excerpt Replica::Copy(const Table& table, const ReadCommand& command, const ReadPosition& from,
                       std::size_t most_rows) {
-  return CopyExcerpt(engine_, command, from, most_rows,
-                     table.has_statics || HasWideTombstones(table));
+  const bool has_heads = table.has_statics || HasWideTombstones(table);
+  if (!IsTraced()) return CopyExcerpt(engine_, command, from, most_rows, has_heads);
+  return CopyExcerpt(TracedReader(engine_, table, command, *tracer_), command, from, most_rows,
+                     has_heads);
 }
 
 void Replica::ReadAll(const ReadCommand& command,

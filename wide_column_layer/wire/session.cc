@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/wording.h"
 #include "wide_column_layer/types/strings.h"
 #include "wide_column_layer/wire/faults.h"
 
@@ -13,6 +14,13 @@ constexpr std::size_t kMaxReadyJobs = 128;
 constexpr std::size_t kMaxUnfinished = 4096;
 // One segment can hold thousands of reads. Once their replies are this long, the rest wait a turn.
 constexpr std::size_t kMaxReplyBytesAtOnce = std::size_t{1} << 20;
+constexpr std::size_t kMostTracedQueryBytes = 1000;
+constexpr std::string_view kPreparing = "Preparing CQL3 query";
+
+bool IsTraceable(Opcode opcode) {
+  return opcode == Opcode::kQuery || opcode == Opcode::kPrepare || opcode == Opcode::kExecute ||
+         opcode == Opcode::kBatch;
+}
 
 // A payload is for plug-ins, and there are none.
 void SkipCustomPayload(NotationReader& body) {
@@ -32,6 +40,11 @@ MetadataReply ChooseMetadataReply(const Statement& statement, const QueryOptions
   return options.skips_metadata ? MetadataReply::kSkipped : MetadataReply::kSent;
 }
 
+std::string DescribeAnswer(const Result& result) {
+  if (result.kind != ResultKind::kRows) return "Answering the client";
+  return "Answering the client with " + Counted(result.row_count, "row");
+}
+
 }  // namespace
 
 CqlSession::CqlSession(CqlService& service, Channel& channel)
@@ -47,7 +60,8 @@ void CqlSession::AnswerErrors(std::int16_t stream, Work work) {
   const std::size_t size_before = channel_.Output().size();
   const auto answer = [&](const CqlError& error) {
     channel_.Output().resize(size_before);
-    transport_.SendError(stream, error);
+    if (!service_.tracer().is_on()) return transport_.SendError(stream, error);
+    transport_.SendError(stream, error, EndTrace(fmt::format("Failed: {}", error.what())));
   };
   try {
     work();
@@ -59,12 +73,15 @@ void CqlSession::AnswerErrors(std::int16_t stream, Work work) {
 }
 
 void CqlSession::ReplyWith(std::int16_t stream, const Result& result, MetadataReply metadata) {
+  const bool is_traced = service_.tracer().is_on();
   const auto append_body = [&](std::string& out) {
+    if (is_traced) out += EndTrace(DescribeAnswer(result));
     if (!result.warnings.empty()) AppendStringList(out, result.warnings);
     AppendResult(out, transport_.version(), result, metadata);
   };
   transport_.Send(stream, Opcode::kResult, append_body,
-                  result.warnings.empty() ? 0 : frame_flag::kWarnings);
+                  (result.warnings.empty() ? 0 : frame_flag::kWarnings) |
+                      (is_traced ? frame_flag::kTracing : 0));
   if (result.kind == ResultKind::kSchemaChange) service_.Announce(Event::OfSchema(result.event));
 }
 
@@ -90,12 +107,14 @@ void CqlSession::AnswerTakenRequests() {
   while (!IsBusy() && channel_.Output().size() < enough_output) {
     const std::optional<Frame> request = exposed_ = transport_.NextRequest();
     if (!request) return;
-    AnswerErrors(request->header.stream, [&] { Dispatch(*request); });
+    Answer(*request);
   }
   if (transport_.has_request() && !IsBusy()) channel_.Wake();
 }
 
 void CqlSession::Resume() {
+  // Whichever request has woken the session, the turn is for all of them.
+  const Tracer::Scope untraced(service_.tracer(), nullptr, {});
   for (const Event& event : std::exchange(events_, {})) {
     transport_.Send(kEventStream, Opcode::kEvent, [&](std::string& out) {
       AppendString(out, event.type);
@@ -130,12 +149,13 @@ void CqlSession::AnswerDelayedRequests() {
   const Time now = service_.controls()->TrueNow();
   while (!delayed_.empty() && delayed_.begin()->first <= now) {
     const Delayed due = std::move(delayed_.extract(delayed_.begin()).mapped());
-    AnswerErrors(due.header.stream, [&] { Dispatch({due.header, due.body}); });
+    Answer({due.header, due.body});
   }
   if (!delayed_.empty()) channel_.SetAlarm(delayed_.begin()->first - now);
 }
 
 void CqlSession::PutAside(Unfinished work) {
+  work.trace = service_.tracer().current();
   Schedule(unfinished_.insert(unfinished_.end(), std::move(work)));
 }
 
@@ -152,6 +172,8 @@ void CqlSession::AdvanceJobs() {
        !paused && !ready_.empty() && channel_.Output().size() < enough_output;) {
     const JobList::iterator work = ready_.front();
     ready_.pop_front();
+    std::optional<Tracer::Scope> traced;
+    if (work->trace) traced.emplace(service_.tracer(), work->trace, service_.node_name());
     AnswerErrors(work->stream, [&] {
       paused = !work->job->Advance(work->result);
       if (!paused) ReplyWith(work->stream, work->result, work->metadata);
@@ -165,12 +187,46 @@ void CqlSession::AdvanceJobs() {
   if (!ready_.empty()) channel_.Wake();
 }
 
+void CqlSession::Answer(const Frame& request) {
+  const FrameHeader& header = request.header;
+  const auto answer = [&] { AnswerErrors(header.stream, [&] { Dispatch(request); }); };
+  if ((header.flags & frame_flag::kTracing) == 0 || !IsTraceable(header.opcode)) return answer();
+
+  AnswerErrors(header.stream, [&] {
+    // This throws unless the client has logged in. A stranger leaves no trace.
+    NotationReader body(request.body, ErrorCode::kProtocol);
+    handshake_.Answer(header, body);
+    Tracer& tracer = service_.tracer();
+    const std::string& here = service_.node_name();
+    const Tracer::Scope traced(tracer, tracer.Begin(service_.database().node().NextTimeUuid(), here), here);
+    answer();
+  });
+}
+
+void CqlSession::TraceRequest(std::string_view kind, std::string_view text) {
+  Tracer& tracer = service_.tracer();
+  RequestTrace& trace = *tracer.current();
+  trace.request = kind;
+  if (!text.empty()) {
+    trace.parameters["query"] = Printable(Shortened(text, kMostTracedQueryBytes), LineBreaks::kKept);
+  }
+  if (kind == kPreparing) return;
+  trace.parameters["consistency_level"] = NameOf(request_.consistency);
+  tracer.Add(fmt::format("Running at consistency {}", NameOf(request_.consistency)));
+}
+
+std::string_view CqlSession::EndTrace(std::string_view outcome) {
+  Tracer& tracer = service_.tracer();
+  tracer.Add(Printable(Shortened(outcome, kMostTracedQueryBytes)));
+  tracer.End();
+  return tracer.current()->id;
+}
+
 void CqlSession::Dispatch(const Frame& request) {
   const FrameHeader& header = request.header;
   NotationReader body(request.body, ErrorCode::kProtocol);
   if ((header.flags & frame_flag::kCustomPayload) != 0) SkipCustomPayload(body);
   if (handshake_.Answer(header, body)) return;
-  if ((header.flags & frame_flag::kTracing) != 0) throw Unsupported("tracing");
 
   switch (header.opcode) {
     case Opcode::kRegister:
@@ -205,16 +261,21 @@ void CqlSession::Prepare(std::int16_t stream, NotationReader& body) {
   const bool names_keyspace =
       transport_.version() >= kVersion5 && (body.ReadInt() & prepare_flag::kKeyspace) != 0;
   Database& database = service_.database();
+  const bool is_traced = service_.tracer().is_on();
+  if (is_traced) TraceRequest(kPreparing, text);
   const std::string id =
       database.Prepare(text, names_keyspace ? std::string(body.ReadString()) : keyspace_);
-  transport_.Send(stream, Opcode::kResult, [&](std::string& out) {
+  const auto append_body = [&](std::string& out) {
+    if (is_traced) out += EndTrace("Prepared the statement");
     AppendPrepared(out, transport_.version(), id, database.FindPrepared(id)->signature);
-  });
+  };
+  transport_.Send(stream, Opcode::kResult, append_body, is_traced ? frame_flag::kTracing : 0);
 }
 
 void CqlSession::Query(std::int16_t stream, NotationReader& body) {
   const std::string_view text = body.ReadLongString();
   const QueryOptions options = ReadQueryOptions(body, transport_.version(), request_);
+  if (service_.tracer().is_on()) TraceRequest("Execute CQL3 query", text);
   Run(stream, service_.database().Compile(text, options.keyspace.value_or(keyspace_)), options);
 }
 
@@ -223,6 +284,9 @@ void CqlSession::Execute(std::int16_t stream, NotationReader& body) {
   const Value metadata_id = transport_.version() >= kVersion5 ? body.ReadString() : Value();
   QueryOptions options = ReadQueryOptions(body, transport_.version(), request_);
   options.metadata_id = metadata_id;
+  if (service_.tracer().is_on()) {
+    TraceRequest("Execute CQL3 prepared query", service_.database().TextOfPrepared(id));
+  }
   Run(stream, service_.database().FindPrepared(id), options);
 }
 
@@ -247,6 +311,7 @@ void CqlSession::Batch(std::int16_t stream, NotationReader& body) {
   BatchMessage batch = ReadBatch(body);
   const QueryOptions options = ReadQueryOptions(body, transport_.version(), request_);
   const std::string keyspace = options.keyspace.value_or(keyspace_);
+  if (service_.tracer().is_on()) TraceRequest("Execute batch of CQL3 queries", "");
 
   Database& database = service_.database();
   std::vector<Database::BatchEntry> entries;
