@@ -28,6 +28,16 @@ bool MayReplay(LocalNode& local, std::string_view key, Time written_at) {
          local.process.Now() - written_at < std::chrono::seconds(table->gc_grace_seconds);
 }
 
+std::map<NodeId, std::size_t> CountHintsOn(const storage::Reader& disk, std::size_t most) {
+  std::map<NodeId, std::size_t> counts;
+  const auto cursor = disk.Scan(kDefaultSpace, KeyRange::WithPrefix(kHintPrefix));
+  for (cursor->SeekToFirst(); cursor->valid();) {
+    const auto replica = LoadBig<NodeId>(&cursor->key()[kHintPrefix.size()]);
+    ++counts[replica] < most ? cursor->Next() : cursor->Seek(PrefixOfHintsFor(replica + 1));
+  }
+  return counts;
+}
+
 Hints::Hints(LocalNode& local) : local_(local) {
   local.membership.Watch([this](NodeId node, PeerEvent event) {
     if (event == PeerEvent::kUp && may_have_hints_ && local_.has_schema()) DeliverTo(node);
@@ -138,10 +148,9 @@ void Hints::HandOver(const Done& done) {
 }
 
 std::size_t Hints::Count() {
-  std::size_t count = 0;
-  const auto cursor = local_.process.disk().Scan(kDefaultSpace, KeyRange::WithPrefix(kHintPrefix));
-  for (cursor->SeekToFirst(); cursor->valid(); cursor->Next()) ++count;
-  return count;
+  std::size_t total = 0;
+  for (const auto& [replica, count] : CountHintsOn(local_.process.disk(), SIZE_MAX)) total += count;
+  return total;
 }
 
 }  // namespace gemel::sim

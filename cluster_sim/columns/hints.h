@@ -8,6 +8,7 @@
 //   FF 'h'  replica (4)  time (8)  random (8)      a KeptWrite of one partition
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "cluster_sim/columns/write_request.h"
@@ -18,6 +19,9 @@ namespace gemel::sim {
 /// Whether rows that were kept since `written_at` may still be written to the table of `key`. Not
 /// if it was dropped or truncated since, or its grace period has passed.
 bool MayReplay(LocalNode& local, std::string_view key, Time written_at);
+
+/// The hints on a node's disk, by the replica that they are for. It stops at `most` for each.
+std::map<NodeId, std::size_t> CountHintsOn(const storage::Reader& disk, std::size_t most);
 
 class Hints {
  public:

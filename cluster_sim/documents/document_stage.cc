@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "cluster_sim/documents/document_checkers.h"
 #include "document_layer/bson/builder.h"
 #include "document_layer/bson/text.h"
@@ -57,7 +58,7 @@ constexpr Statement kStatements[] = {
     {"aggregate", "{STAGE}, {STAGE}...", 0, SIZE_MAX, AddAggregate},
 };
 
-constexpr std::string_view kOtherVerbs[] = {"run", "admin", "use", "retries"};
+constexpr std::string_view kOtherVerbs[] = {"run", "admin", "use", "retries", "transaction"};
 
 std::string ParseDocument(std::string_view text) try {
   return bson::FromText(text);
@@ -83,6 +84,31 @@ std::string CommandOf(const Statement& statement, std::string_view arguments) {
   statement.add_fields(given, command.Add(statement.name, collection));
   command.Finish();
   return bytes;
+}
+
+/// Up to the next semicolon that is not in a string, which it leaves out.
+std::string_view TakeStatement(std::string_view& text) {
+  std::size_t end = 0;
+  for (bool is_quoted = false; end < text.size() && (is_quoted || text[end] != ';'); ++end) {
+    if (text[end] == '"') is_quoted = !is_quoted;
+    if (text[end] == '\\') ++end;
+  }
+  const std::string_view statement = Trimmed(text.substr(0, end));
+  text.remove_prefix(std::min(end + 1, text.size()));
+  return statement;
+}
+
+std::vector<std::string> CommandsOfTransaction(std::string_view statements) {
+  std::vector<std::string> commands;
+  do {
+    const std::string_view text = TakeStatement(statements);
+    const std::string_view verb = text.substr(0, text.find(' '));
+    if (verb != "insert" && verb != "update" && verb != "delete") {
+      throw BadCommand("a transaction is inserts, updates and deletes, with ; between them");
+    }
+    commands.push_back(CommandOf(*FindNamed(kStatements, verb), Trimmed(text.substr(verb.size()))));
+  } while (!statements.empty());
+  return commands;
 }
 
 /// For a reader: the fields of a reply that say more than `ok`.
@@ -157,15 +183,20 @@ Route DocumentStage::RouteOf(const Step& step) {
 }
 
 void DocumentStage::RunStatement(const Step& step, const OnAnswer& on_answer) {
+  const auto on_reply = [on_answer](std::optional<Document> reply) {
+    Answer answer = AnswerOf(reply);
+    if (answer.outcome == "ok") answer.detail = ShowFields(*reply);
+    on_answer(answer);
+  };
+  if (step.verb == "transaction") {
+    return driver_.RunTransaction(RouteOf(step), database_, CommandsOfTransaction(step.arguments),
+                                  on_reply);
+  }
   const Statement* statement = FindNamed(kStatements, step.verb);
   const std::string command =
       statement != nullptr ? CommandOf(*statement, step.arguments) : ParseDocument(step.arguments);
   driver_.Run(RouteOf(step), step.verb == "admin" ? "admin" : database_, Document(command),
-              [on_answer](std::optional<Document> reply) {
-                Answer answer = AnswerOf(reply);
-                if (answer.outcome == "ok") answer.detail = ShowFields(*reply);
-                on_answer(answer);
-              });
+on_reply);
 }
 
 }  // namespace gemel::sim

@@ -115,6 +115,7 @@ void Kernel::Observe(NodeId from, const Process::Envelope& envelope, Duration se
     TraceHop(from, envelope, is_lost ? from : envelope.to, is_lost ? "Lost" : "Received");
   }
   const Passage passage{from, envelope.to, envelope.label, sent, events_.now(), is_lost};
+  const Tracer::Scope scope(tracer_, envelope.request, process(from).name());
   for (Observer* observer : trace_.observers()) observer->OnMessage(passage);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/bytes.h"
 #include "cluster_sim/controls/key_value_client.h"
 #include "wide_column_layer/types/strings.h"
 
@@ -42,6 +43,9 @@ std::span<const RingStage::Command> RingStage::Commands() {
       Command{"consistency", &RingStage::SetLevel},
       Command{"sees", &RingStage::Sees, true},
       Command{"hints", &RingStage::CountHints},
+      Command{"rumour", &RingStage::StartRumour},
+      Command{"heard", &RingStage::CountHearers},
+      Command{"place", &RingStage::PlaceKeys},
       Command{"kv", &RingStage::KeyValue, true},
       Command{"workload", &RingStage::CreateWorkload, true},
   };
@@ -111,6 +115,51 @@ void RingStage::CountHints(const Step& /*step*/, Words& words, const OnAnswer& o
   std::size_t hints = 0;
   for (RingNode* node : ring_.Running()) hints += node->CountHints();
   on_answer({std::to_string(hints)});
+}
+
+void RingStage::StartRumour(const Step& /*step*/, Words& words, const OnAnswer& on_answer) {
+  const NodeId node = ring_.NodeNamed(words.Take("a node"));
+  words.ExpectEnd();
+  rumour_ = {node, ring_.GetRunning(node).gossiper().VersionOf(node)};
+  on_answer({});
+}
+
+void RingStage::CountHearers(const Step& /*step*/, Words& words, const OnAnswer& on_answer) {
+  words.ExpectEnd();
+  if (!rumour_) throw BadCommand("nothing is being followed. Begin with: rumour node1");
+  on_answer({std::to_string(std::ranges::count_if(ring_.Running(), [this](RingNode* node) {
+    return node->gossiper().VersionOf(rumour_->first) > rumour_->second;
+  }))});
+}
+
+// No ring here uses the modulo rule. It is worked out from the same tokens, for comparison.
+void RingStage::PlaceKeys(const Step& /*step*/, Words& words, const OnAnswer& on_answer) {
+  constexpr std::uint64_t kMostKeys = 1'000'000;
+  const std::uint64_t keys = ParseNumber(words.Take("how many keys"), 1, kMostKeys);
+  if (words.Take("'by'") != "by") throw BadCommand("write it as in: place 1000 by ring");
+  const std::string rule = words.Take("ring or modulo");
+  const bool is_ring = ParseChoice(rule, "ring", "modulo");
+  words.ExpectEnd();
+
+  Membership& view = ring_.AnyRunning().membership();
+  const std::vector<NodeId> members = view.Members();
+  const std::shared_ptr<const Placement> placement = view.PlacementOf({.copies = 1});
+  std::vector<NodeId>& owners = owners_by_rule_[rule];
+  std::map<NodeId, int> shares;
+  int moved = 0;
+  for (std::size_t i = 0; i < keys; ++i) {
+    const Token token =
+        topology_.partitioner->TokenOf(wide_column::Serialize(static_cast<std::int32_t>(i + 1)));
+    const auto hash = LoadBig<std::uint32_t>(&token[token.size() - sizeof(std::uint32_t)]);
+    const NodeId owner =
+        is_ring ? placement->Find(token).replicas.front() : members[hash % members.size()];
+    if (i == owners.size()) owners.push_back(owner);
+    if (std::exchange(owners[i], owner) != owner) ++moved;
+    ++shares[owner];
+  }
+  on_answer({fmt::format("{} moved", moved), wide_column::Join(shares, ", ", [](const auto& share) {
+               return fmt::format("{} has {}", NodeName(share.first), share.second);
+             })});
 }
 
 void RingStage::KeyValue(const Step& step, Words& words, const OnAnswer& on_answer) {

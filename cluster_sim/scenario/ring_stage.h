@@ -43,6 +43,9 @@ class RingStage final : public Stage {
   void SetLevel(const Step& step, Words& words, const OnAnswer& on_answer);
   void Sees(const Step& step, Words& words, const OnAnswer& on_answer);
   void CountHints(const Step& step, Words& words, const OnAnswer& on_answer);
+  void StartRumour(const Step& step, Words& words, const OnAnswer& on_answer);
+  void CountHearers(const Step& step, Words& words, const OnAnswer& on_answer);
+  void PlaceKeys(const Step& step, Words& words, const OnAnswer& on_answer);
   void KeyValue(const Step& step, Words& words, const OnAnswer& on_answer);
   void CreateWorkload(const Step& step, Words& words, const OnAnswer& on_answer);
 
@@ -55,6 +58,10 @@ class RingStage final : public Stage {
   std::string keyspace_;
   /// Each node has one key-value client, which remembers the context of each key that it has seen.
   std::map<std::pair<NodeId, std::string>, VectorClock> contexts_;
+  /// A node, and its version before the heartbeat that is being followed.
+  std::optional<std::pair<NodeId, Gossiper::Version>> rumour_;
+  /// Each key's owner when `place` last used a rule.
+  std::map<std::string, std::vector<NodeId>> owners_by_rule_;
 };
 
 }  // namespace gemel::sim

@@ -11,13 +11,20 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cluster_sim/kernel/trace.h"
 
 namespace gemel::sim {
+
+class Venue;
+struct Happening;
+struct Step;
 
 struct ScenarioFailure {
   int line = 0;
@@ -35,9 +42,20 @@ struct ScenarioResult {
   Duration elapsed{};
 };
 
+/// For a caller that wants more than the trace. Each may be left out.
+struct ScenarioHooks {
+  /// Is offered the first step. Null leaves the scenario to a simulated cluster.
+  std::function<std::unique_ptr<Venue>(const Step& first)> make_venue;
+  std::function<void(const Step&)> before_step;
+  /// Also after a step that has failed.
+  std::function<void(const Step&, Venue&, const std::vector<Happening>&)> after_step;
+  /// Is asked between events. A cause makes the scenario fail there.
+  std::function<std::optional<std::string>()> cause_to_stop;
+};
+
 /// The seed is the one given, or else the scenario's own, or else 1. The same scenario and seed
 /// give the same trace, byte for byte. Throws LineError if the text cannot be cut into commands.
 ScenarioResult RunScenario(std::string_view text, std::optional<std::uint64_t> seed,
-                           Trace::Sink sink = {});
+                           const Trace::Sink& sink = {}, const ScenarioHooks& hooks = {});
 
 }  // namespace gemel::sim

@@ -11,28 +11,20 @@
 #include "base/random.h"
 #include "cluster_sim/checkers/checkers.h"
 #include "cluster_sim/cluster/cluster.h"
-#include "cluster_sim/scenario/step.h"
+#include "cluster_sim/scenario/venue.h"
 
 namespace gemel::sim {
 
-class Stage {
+class Stage : public Venue {
  public:
   explicit Stage(std::uint64_t seed) : random_(seed) {}
-  virtual ~Stage() = default;
 
   virtual Cluster& cluster() = 0;
-  Kernel& kernel() { return cluster().kernel(); }
 
-  /// Whether this is a command at all.
-  bool Knows(std::string_view verb);
-  /// What its clients speak, for a message: "CQL".
-  virtual std::string_view language() const = 0;
-
-  /// If this is the first step that needs the nodes, starts them and waits until they have met.
-  void StartNodesFor(const Step& step);
-
-  /// Throws BadCommand, or else answers once.
-  void Perform(const Step& step, const OnAnswer& on_answer);
+  Kernel& kernel() override { return cluster().kernel(); }
+  bool Knows(std::string_view verb) override;
+  void StartNodesFor(const Step& step) override;
+  void Perform(const Step& step, const OnAnswer& on_answer) override;
 
   static constexpr Weather kFairWeather{.local_latency = std::chrono::microseconds(500),
                                         .remote_latency = std::chrono::milliseconds(20)};

@@ -31,7 +31,7 @@ bool StartsWithPrefix(std::string_view text) {
   const std::string lower = ToLower(text);
   const std::string_view first = std::string_view(lower).substr(0, lower.find_first_of(" :"));
   const std::string_view rest = std::string_view(lower).substr(first.size());
-  return !first.starts_with('{') &&
+  return first.find_first_of("{(") == std::string_view::npos &&
          (first == "at" || rest.starts_with(':') || rest.starts_with(" at ") ||
           std::ranges::any_of(first, wide_column::IsDigit));
 }
