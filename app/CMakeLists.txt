@@ -1,4 +1,4 @@
-gemel_library(USES base storage instance client cluster_sim server embed validate media bench
+gemel_library(USES base storage instance client cluster_sim server embed shell validate media bench
   LIBRARIES CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::httplib OpenSSL::Crypto)
 
 add_executable(gemel main.cc)

@@ -8,6 +8,7 @@
 #include "app/commands.h"
 #include "app/media.h"
 #include "app/target.h"
+#include "app/shell.h"
 #include "base/files.h"
 #include "cluster_sim/cluster_kinds.h"
 #include "cluster_sim/replica_set/config.h"
@@ -66,13 +67,8 @@ std::string TopologyOf(const std::string& verb, const std::string& count_or_file
   return is_count ? verb + ' ' + count_or_file : ReadFile(count_or_file);
 }
 
-void AddServe(CLI::App& program, server::ServeOptions& options) {
-  CLI::App& serve = *program.add_subcommand("serve", "Run both databases");
-  CLI::Option* folder =
-      serve.add_option("--dir", options.folder, "Keep data here, synced before each reply");
-  serve.add_flag("--temp", options.temporary, "Sync nothing, and delete the data at exit")
-      ->excludes(folder);
-  serve
+void AddEnginesAndClusters(CLI::App& command, server::ServeOptions& options) {
+  command
       .add_option_function<std::string>(
           "--replica-set",
           [&options](const std::string& wish) {
@@ -81,7 +77,7 @@ void AddServe(CLI::App& program, server::ServeOptions& options) {
           "Serve documents from N members, or those that a file describes, from the Mongo port on")
       ->type_name("N|FILE")
       ->check(CLI::Range(std::size_t{1}, sim::replication::kMostMembers) | CLI::ExistingFile);
-  serve
+  command
       .add_option_function<std::string>(
           "--shards",
           [&options](const std::string& wish) {
@@ -92,6 +88,21 @@ void AddServe(CLI::App& program, server::ServeOptions& options) {
       ->type_name("N|FILE")
       ->check(CLI::Range(std::size_t{1}, sim::sharding::kMostShards) | CLI::ExistingFile)
       ->excludes("--replica-set");
+
+  const CLI::IsMember is_engine({"lmdb", "rocksdb"});
+  command.add_option("--document-engine", options.documents.engine, "In a new folder, lmdb")
+      ->check(is_engine);
+  command.add_option("--column-engine", options.columns.engine, "In a new folder, rocksdb")
+      ->check(is_engine);
+  AddRing(command, options.ring);
+}
+
+void AddServe(CLI::App& program, server::ServeOptions& options) {
+  CLI::App& serve = *program.add_subcommand("serve", "Run both databases");
+  CLI::Option* folder =
+      serve.add_option("--dir", options.folder, "Keep data here, synced before each reply");
+  serve.add_flag("--temp", options.temporary, "Sync nothing, and delete the data at exit")
+      ->excludes(folder);
   serve.add_flag("--allow-test-controls", options.allows_test_controls,
                  "Accept reset, restore, advance and injected faults with --dir");
   serve
@@ -101,12 +112,6 @@ void AddServe(CLI::App& program, server::ServeOptions& options) {
   serve.add_option("--mongo-port", options.documents.port, "For MongoDB drivers; 0 picks one");
   serve.add_option("--cql-port", options.columns.port, "For Cassandra drivers; 0 picks one");
   serve.add_option("--http-port", options.http_port, "For gemel ctl; 0 picks one");
-
-  const CLI::IsMember is_engine({"lmdb", "rocksdb"});
-  serve.add_option("--document-engine", options.documents.engine, "In a new folder, lmdb")
-      ->check(is_engine);
-  serve.add_option("--column-engine", options.columns.engine, "In a new folder, rocksdb")
-      ->check(is_engine);
 
   const auto access = std::make_shared<server::AccessOptions>();
   serve.add_option("--bind", access->address, "Any address but loopback needs credentials");
@@ -124,7 +129,7 @@ void AddServe(CLI::App& program, server::ServeOptions& options) {
   serve.add_option("--parent", process->parent, "Stop when this process, the parent, has ended")
       ->check(CLI::PositiveNumber);
 
-  AddRing(serve, options.ring);
+  AddEnginesAndClusters(serve, options);
   AddUnbuiltOptions(serve, {"--hbase-port"});
   serve.callback([&options, access, login, process] {
     options.access = server::ReadAccess(*access);
@@ -148,9 +153,31 @@ void AddControl(CLI::App& program, ControlOptions& options) {
     command.add_option("ARGUMENTS", options.arguments, std::string(action.arguments));
     command.callback([&options, name] {
       options.action = name;
-      Control(options);
+      fmt::print("{}", AnswerToControl(options));
     });
   }
+}
+
+void AddShell(CLI::App& program) {
+  const auto options = std::make_shared<ShellOptions>();
+  CLI::App& shell = *program.add_subcommand("shell", "Run statements of mongosh, CQL and HBase");
+  shell.add_option("FILE|URI", options->arguments, "Scripts to run, and running servers to talk to");
+  shell.add_option("-e,--eval", options->statements, "Run this statement")->allow_extra_args(false);
+  shell.add_flag("--keep-going", options->keeps_going, "Go on after a statement has failed");
+  shell.add_flag("--trace", options->traces, "Start with TRACING ON");
+  shell.add_option("--http-port", options->http_port, "With a URI of Gemel: where its controls are");
+  shell.add_option("--host", options->access.address, "The address of that port");
+  AddCredentials(shell, options->access);
+
+  CLI::App& alone = *shell.add_option_group("Without a URI, in this process");
+  const CLI::Option* folder = alone.add_option("--dir", options->alone.folder, "Keep the data here")->default_str("");
+  alone.add_flag("--allow-test-controls", options->alone.allows_test_controls, "Accept reset, restore, advance and injected faults with --dir");
+  AddEnginesAndClusters(alone, options->alone);
+  shell.callback([options, folder, &alone] {
+    options->alone.temporary = folder->empty();
+    options->describes_own_server = alone.count_all() > 0;
+    if (!Shell(*options)) throw CLI::RuntimeError();
+  });
 }
 
 void AddSimulate(CLI::App& program, SimulateOptions& options) {
@@ -309,15 +336,18 @@ int RunCommandLine(int argc, char** argv) {
   ValidateOptions validate;
   AddServe(program, serve);
   AddControl(program, control);
+  AddShell(program);
   AddSimulate(program, simulate);
   AddCompare(program, compare);
   AddBench(program, bench);
   AddMedia(program);
   AddValidate(program, validate);
-  AddUnbuiltCommands(program, {"import", "export", "shell"});
+  AddUnbuiltCommands(program, {"import", "export"});
 
   try {
     program.parse(argc, argv);
+  } catch (const CLI::RuntimeError&) {
+    return EXIT_FAILURE;  // The command has said why.
   } catch (const CLI::ParseError& error) {
     return program.exit(error) == 0 ? 0 : kUsageStatus;
   }

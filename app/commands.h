@@ -38,7 +38,8 @@ struct ControlOptions {
   bool json = false;
 };
 
-void Control(const ControlOptions& options);
+/// The lines that `gemel ctl` prints.
+std::string AnswerToControl(const ControlOptions& options);
 
 struct SimulateOptions {
   std::optional<std::string> scenario;

@@ -13,17 +13,18 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::chrono::hours kLongestCompaction{24};
 
-void PrintStatus(const Json& status) {
-  fmt::print("Gemel {} in {} ({})\n", status.at("version").get<std::string>(),
+std::string FormatStatus(const Json& status) {
+  std::string text = fmt::format("Gemel {} in {} ({})\n", status.at("version").get<std::string>(),
              status.at("folder").get<std::string>(),
              status.at("synced").get<bool>() ? "synced" : "not synced");
   for (const auto& [layer, facts] : status.at("layers").items()) {
-    fmt::print("{}\n", layer);
+    text += layer + '\n';
     for (const auto& [name, value] : facts.items()) {
-      fmt::print("  {:<26} {}\n", name,
+      text += fmt::format("  {:<26} {}\n", name,
                  value.is_string() ? value.get<std::string>() : value.dump());
     }
   }
+  return text;
 }
 
 /// Plain arguments go into the path, and those of the form name=value into the query.
@@ -43,13 +44,15 @@ std::string PathOf(const ControlOptions& options) {
 
 }  // namespace
 
-void Control(const ControlOptions& options) {
+std::string AnswerToControl(const ControlOptions& options) {
   httplib::Client http(options.access.address, options.http_port);
   if (const std::optional<std::string> token = server::ReadToken(options.access)) {
     http.set_default_headers({{"Authorization", server::AuthorizationFor(*token)}});
   }
   http.set_read_timeout(kLongestCompaction);
-  const bool only_looks = sim::FindNamed(server::Controls(), options.action)->only_looks;
+  const std::vector<server::ControlSummary> controls = server::Controls();
+  const server::ControlSummary* control = sim::FindNamed(controls, options.action);
+  const bool only_looks = control != nullptr && control->only_looks;
   const std::string path = PathOf(options);
   const httplib::Result result = only_looks ? http.Get(path) : http.Post(path);
 
@@ -62,13 +65,10 @@ void Control(const ControlOptions& options) {
         options.access.address, options.http_port));
   }
 
-  if (options.json) return fmt::print("{}", result->body);
-  if (options.action == "status") PrintStatus(reply);
-  if (reply.contains("answer")) {
-    fmt::print("{}\n", reply["answer"].get<std::string>());
-  } else if (!only_looks) {
-    fmt::print("{}: done\n", options.action);
-  }
+  if (options.json) return result->body;
+  const std::string status = options.action == "status" ? FormatStatus(reply) : "";
+  if (reply.contains("answer")) return status + reply["answer"].get<std::string>() + '\n';
+  return only_looks ? status : options.action + ": done\n";
 }
 
 }  // namespace gemel::app

@@ -150,6 +150,10 @@ std::unique_ptr<Connection> ConnectToAny(const ServerUri& server) {
 
 }  // namespace
 
+void LogIn(MongoClient& client, const Login& login) {
+  LogIn(client, ServerUri{.login = login}, document::kScramSha256);
+}
+
 Target RemoteTarget(const ServerUri& server) {
   const auto connect = server.protocol == Protocol::kMongodb ? ConnectToPrimary : ConnectToAny;
   return {.protocol = server.protocol,

@@ -36,6 +36,9 @@ struct Target {
   }
 };
 
+/// For a connection to Gemel in this process, which no URI has logged in.
+void LogIn(MongoClient& client, const Login& login);
+
 /// Makes no connection yet.
 Target RemoteTarget(const ServerUri& server);
 

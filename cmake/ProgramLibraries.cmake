@@ -2,6 +2,10 @@
 
 find_package(PkgConfig REQUIRED)
 gemel_archive(csv csv HEADER csv.h)
+gemel_archive(md md)
+gemel_archive(bsd bsd NEEDS archive::md)
+gemel_archive(tinfo tinfo)
+gemel_archive(edit edit HEADER histedit.h NEEDS archive::tinfo archive::bsd)
 gemel_archive(pugixml pugixml HEADER pugixml.hpp)
 find_path(GEMEL_glm_HEADERS glm/glm.hpp REQUIRED)
 

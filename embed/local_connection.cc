@@ -31,9 +31,14 @@ bool LocalConnection::IsStale() {
 }
 
 std::string_view LocalConnection::Receive(const client::Framing& framing) {
+  Moment last_progress = patience_ ? steady_clock::now() : Moment();
   for (bool is_first = true; taken_ == replies_.size(); is_first = false) {
     if (is_closed_) throw client::ConnectionClosed();
-    if (!is_first) Sleep();
+    if (!is_first && Sleep()) last_progress = steady_clock::now();
+    if (patience_ && steady_clock::now() - last_progress > *patience_) {
+      is_closed_ = true;
+      throw client::ClientError(fmt::format("there was no answer in {} s. A write may still take effect", patience_->count()));
+    }
     try {
       database_.host().Run([this] { TakeTurn(); });
     } catch (...) {
@@ -66,11 +71,11 @@ void LocalConnection::TakeTurn() {
   std::swap(replies_, output_);
 }
 
-void LocalConnection::Sleep() {
+bool LocalConnection::Sleep() {
   // A host with no thread does its housekeeping in its callers' turns, so there must be some.
   constexpr std::chrono::seconds kLongestSleep{1};
   std::unique_lock lock(mutex_);
-  woken_.wait_until(lock, std::min(alarm_, steady_clock::now() + kLongestSleep),
+  return woken_.wait_until(lock, std::min(alarm_, steady_clock::now() + kLongestSleep),
                     [this] { return wants_resume_; });
 }
 

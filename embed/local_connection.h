@@ -27,6 +27,9 @@ class LocalConnection final : public client::Connection, private Channel {
   /// Whether it was closed, or another node is now the one to talk to.
   bool IsStale();
 
+  /// Has Receive throw once a request has made no progress for so long. Otherwise it waits for ever.
+  void set_patience(std::chrono::seconds patience) { patience_ = patience; }
+
   void Send(std::string_view bytes) override { input_.append(bytes); }
   std::string_view Receive(const client::Framing& framing) override;
   std::optional<int> descriptor() const override { return std::nullopt; }
@@ -42,12 +45,14 @@ class LocalConnection final : public client::Connection, private Channel {
   Endpoint LocalEndpoint() const override { return endpoint_; }
 
   void TakeTurn();
-  void Sleep();
+  /// Returns whether the session was woken.
+  bool Sleep();
 
   server::Database& database_;
   bool follows_entrance_;
 
   // The caller's.
+  std::optional<std::chrono::seconds> patience_;
   std::string input_;
   std::string replies_;
   std::size_t taken_ = 0;  // Of the replies.

@@ -15,6 +15,8 @@
 
 namespace gemel::shell {
 
+struct ShellState;
+
 /// For one thread at a time. It remembers what a shell does: the current database and keyspace,
 /// the consistency level, whether tracing is on, and the cursor that `it` goes on with.
 class Interpreter {
@@ -29,9 +31,15 @@ class Interpreter {
   /// As the statements TRACING ON and TRACING OFF.
   void set_tracing(bool is_on);
 
+  /// The database or keyspace that was last used, for a prompt. May be empty.
+  std::string Whereabouts() const;
+
+  /// The words that begin with `word` and could follow `before` in a statement, sorted. The server
+  /// is asked for its names, and nothing is run.
+  std::vector<std::string> Complete(std::string_view before, std::string_view word);
+
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<ShellState> state_;
 };
 
 }  // namespace gemel::shell

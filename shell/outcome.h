@@ -1,7 +1,7 @@
 // What came of one statement, as text that is not laid out yet.
 //
-// All of it is valid UTF-8 without control characters, but for the line breaks of `message` and
-// `documents`. Stored bytes that would break this rule are written as escapes.
+// All of it is valid UTF-8 without control characters, but for the line breaks of messages and
+// documents. Stored bytes that would break this rule are written as escapes.
 #pragma once
 
 #include <cstddef>
@@ -50,6 +50,8 @@ struct Outcome {
   /// Empty unless tracing is on. A request that failed may have one too.
   std::vector<TraceLine> trace;
   std::optional<Failure> failure;
+  /// It was `exit` or `quit`.
+  bool asks_to_leave = false;
 };
 
 }  // namespace gemel::shell

@@ -27,12 +27,22 @@ struct Servers {
   Connect columns;
   Connect hbase;
   Control control;
+  /// Has later connections go to one node of a cluster or, with no name, to whichever suits.
+  std::function<void(const std::optional<std::string>& name)> choose_node;
+
   /// For a server that asks for one.
   std::optional<Login> document_login;
   std::optional<Login> column_login;
+  /// Where statements start out. The keyspace may be empty.
+  std::string database = "test";
+  std::string keyspace;
 };
 
 /// Those of this process, with no logins. `server` must outlive the interpreter.
 Servers ServersOf(server::Server& server);
+
+/// Whether a connection that has been idle is of no more use: it was closed, or its cluster would
+/// now have a client talk to another node.
+bool IsStale(client::Connection& connection);
 
 }  // namespace gemel::shell

@@ -1,0 +1,1 @@
+gemel_library(USES base client server embed LIBRARIES archive::edit archive::icu)
