@@ -104,7 +104,10 @@ sim::Answer Server::ControlBothClusters(std::string_view name, const sim::Words&
   std::string refusals;
   for (Database* cluster : {columns_.get(), documents_.get()}) {
     try {
-      if (!answer || !answer->is_failure) answer = cluster->Control(name, words);
+      if (answer && answer->is_failure) break;
+      const std::string earlier = answer && !answer->detail.empty() ? answer->detail + '\n' : "";
+      answer = cluster->Control(name, words);
+      answer->detail.insert(0, earlier);
     } catch (const sim::BadCommand& refusal) {
       refusals.append(refusals.empty() ? "in the ring, " : ". Among the members, ")
           .append(refusal.what());

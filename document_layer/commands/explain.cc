@@ -4,7 +4,6 @@
 #include "document_layer/error.h"
 #include "document_layer/plan/trial.h"
 #include "document_layer/table.h"
-#include "storage/inspection.h"
 
 namespace gemel::document {
 namespace {
@@ -34,12 +33,10 @@ void AddPlan(bson::Builder& out, std::string_view name, const Stage& plan, bool 
 
 // Gemel's own addition. All collections and indexes share one tree, so it has one depth.
 void AddStorage(bson::Builder& statistics, const storage::Engine& engine) {
-  const storage::EngineShape shape = storage::ShapeOf(engine);
-  if (!shape.trees.empty()) statistics.Add("treeDepth", Value::Integer(shape.trees.front().depth));
-  if (shape.families.empty()) return;
-  std::size_t files = 0;
-  for (const storage::FamilyShape& family : shape.families) files += family.files.size();
-  statistics.Add("tableFiles", Value::Integer(files));
+  for (const auto& [name, value] : engine.Statistics()) {
+    if (name == "tree_depth") statistics.Add("treeDepth", Value::Integer(value));
+    if (name == "table_files") statistics.Add("tableFiles", Value::Integer(value));
+  }
 }
 
 }  // namespace
