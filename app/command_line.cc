@@ -183,7 +183,11 @@ void AddShell(CLI::App& program) {
 void AddSimulate(CLI::App& program, SimulateOptions& options) {
   CLI::App& simulate = *program.add_subcommand("sim", "Run a simulated cluster on virtual time");
   CLI::Option* scenario = simulate.add_option("SCENARIO", options.scenario,
-                                              "A script of statements, faults and expectations");
+                                              "A lesson's name, or a script of your own. Without one the lessons are listed");
+  simulate.add_flag("--print", options.prints_text, "Print the lesson's script, to save and edit")
+      ->needs(scenario);
+  simulate.add_flag("--changed", options.makes_change, "Make the change that the lesson suggests")
+      ->needs(scenario);
   CLI::Option* explore = simulate
                              .add_flag("--explore", options.explore,
                                        "Draw scenarios from seeds, and check every promise")

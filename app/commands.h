@@ -42,7 +42,11 @@ struct ControlOptions {
 std::string AnswerToControl(const ControlOptions& options);
 
 struct SimulateOptions {
+  /// A file, or else a lesson's name. Without one the lessons are listed.
   std::optional<std::string> scenario;
+  /// These two are for a lesson.
+  bool prints_text = false;
+  bool makes_change = false;
   std::optional<std::uint64_t> seed;
 
   bool explore = false;

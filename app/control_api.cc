@@ -4,6 +4,7 @@
 #include <httplib.h>
 #include <openssl/crypto.h>
 
+#include "app/live/live_page.h"
 #include "app/routes.h"
 
 namespace gemel::app {
@@ -16,8 +17,30 @@ constexpr int kBadRequest = 400;
 constexpr int kUnauthorized = 401;
 constexpr int kForbidden = 403;
 
-constexpr std::size_t kThreads = 4;
+// A statement of the page's console may wait for seconds, and a browser opens six connections.
+constexpr std::size_t kThreads = 8;
 constexpr std::size_t kLargestBodyMebibytes = 16;
+
+// The page may load nothing but its own files, call nothing but this server, turn no text into
+// markup, and be framed by nobody.
+constexpr const char* kContentSecurityPolicy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'";
+
+struct FileType {
+  std::string_view name;
+  const char* media_type;
+};
+constexpr FileType kFileTypes[] = {{".html", "text/html; charset=utf-8"},
+                                   {".css", "text/css; charset=utf-8"},
+                                   {".js", "text/javascript; charset=utf-8"},
+                                   {".svg", "image/svg+xml"}};
+
+void Send(Response& response, const EmbeddedFile& file) {
+  const auto* type = sim::FindNamed(kFileTypes, file.name.substr(file.name.rfind('.')));
+  response.set_content(file.text.data(), file.text.size(), type->media_type);
+}
 
 void Send(Response& response, const ApiReply& reply) {
   response.status = reply.status;
@@ -58,9 +81,19 @@ bool Proves(const Request& request, const std::string& token) {
          CRYPTO_memcmp(given.data(), expected.data(), expected.size()) == 0;
 }
 
+const EmbeddedFile* FileAskedFor(const Request& request) {
+  return request.method == "GET" ? live::FindPageFile(request.path) : nullptr;
+}
+
+bool HasBodyToRead(const Request& request) {
+  return request.method == "PUT" ||
+         (request.method == "POST" && request.path.starts_with(live::kPathPrefix));
+}
+
 std::optional<ApiReply> Refusal(const server::Access& access, const Request& request,
                                 Response& response) {
-  if (access.token && !Proves(request, *access.token)) {
+  // The page has to be there before it can ask for the token.
+  if (access.token && FileAskedFor(request) == nullptr && !Proves(request, *access.token)) {
     response.set_header("WWW-Authenticate", "Bearer");
     return ErrorReply(kUnauthorized, "this server needs its GEMEL_TOKEN");
   }
@@ -69,43 +102,62 @@ std::optional<ApiReply> Refusal(const server::Access& access, const Request& req
 }
 
 // The body is read by hand, or the library would take a form's fields for options.
-ApiReply RouteWithBody(server::Server& server, const Request& request,
+template <class Router>
+ApiReply RouteWithBody(const Router& route, const Request& request,
                        const httplib::ContentReader& read) {
-  ApiRequest put{request.method, request.path, request.params};
+  ApiRequest whole{request.method, request.path, request.params};
   const bool is_whole =
       !request.is_multipart_form_data() && read([&](const char* bytes, std::size_t size) {
-        return put.body.append(bytes, size).size() <= kLargestBodyMebibytes << 20;
+        return whole.body.append(bytes, size).size() <= kLargestBodyMebibytes << 20;
       });
-  if (is_whole) return Route(server, put);
+  if (is_whole) return route(whole);
   return ErrorReply(kBadRequest, fmt::format("the body must be the value itself, of at most {} MiB",
                                              kLargestBodyMebibytes));
 }
 
 }  // namespace
 
-ControlApi::ControlApi(server::Server& server, const server::Access& access, std::uint16_t port)
-    : http_(std::make_unique<httplib::Server>()), port_(port) {
+ControlApi::ControlApi(server::Server& server, const server::ServeOptions& options)
+    : page_(std::make_unique<live::LivePage>(server, options)),
+      http_(std::make_unique<httplib::Server>()),
+      port_(options.http_port) {
+  const server::Access& access = options.access;
+  const auto route = [this, &server](const ApiRequest& request) {
+    return request.path.starts_with(live::kPathPrefix) ? page_->Route(request)
+                                                       : Route(server, request);
+  };
+  http_->set_default_headers({{"Content-Security-Policy", kContentSecurityPolicy},
+                              {"X-Content-Type-Options", "nosniff"},
+                              {"Cache-Control", "no-store"}});
   http_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
-  // Only a PUT that has been let in has its body read. A connection serves one request, so that an
+  // Only a request that has been let in has its body read. A connection serves one request, so that an
   // unread body cannot pose as the next.
   http_->set_keep_alive_max_count(1);
-  http_->set_pre_routing_handler([&server, access](const Request& request, Response& response) {
+  http_->set_pre_routing_handler([route, access](const Request& request, Response& response) {
     const std::optional<ApiReply> refusal = Refusal(access, request, response);
-    if (!refusal && request.method == "PUT") return httplib::Server::HandlerResponse::Unhandled;
-    Send(response,
-         refusal ? *refusal : Route(server, {request.method, request.path, request.params}));
+    if (refusal) {
+      Send(response, *refusal);
+    } else if (HasBodyToRead(request)) {
+      return httplib::Server::HandlerResponse::Unhandled;
+    } else if (const EmbeddedFile* file = FileAskedFor(request)) {
+      Send(response, *file);
+    } else {
+      Send(response, route({request.method, request.path, request.params}));
+    }
     return httplib::Server::HandlerResponse::Handled;
   });
-  http_->Put("[^]*", [&server](const Request& request, Response& response,
-                               const httplib::ContentReader& read) {
-    Send(response, RouteWithBody(server, request, read));
-  });
+  const auto read_and_route = [route](const Request& request, Response& response,
+                                      const httplib::ContentReader& read) {
+    Send(response, RouteWithBody(route, request, read));
+  };
+  http_->Put("[^]*", read_and_route).Post("[^]*", read_and_route);
   // The library's default, SO_REUSEPORT, would let two servers share a port unnoticed.
   http_->set_socket_options([](int socket) {
     const int yes = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
   });
 
+  const std::uint16_t port = options.http_port;
   if (port == 0) port_ = std::max(http_->bind_to_any_port(access.address), 0);
   if (port == 0 ? port_ == 0 : !http_->bind_to_port(access.address, port)) {
     throw std::runtime_error(

@@ -1,4 +1,4 @@
-// The HTTP side of `gemel serve`. It decides who is let in, and routes.h what they get.
+// The HTTP side of `gemel serve`. It decides who is let in, and routes.h and live/live_page.h what they get.
 #pragma once
 
 #include <cstdint>
@@ -13,15 +13,19 @@ class Server;
 
 namespace gemel::app {
 
+namespace live {
+class LivePage;
+}
+
 class ControlApi {
  public:
-  /// Port 0 picks a free one.
-  ControlApi(server::Server& server, const server::Access& access, std::uint16_t port);
+  ControlApi(server::Server& server, const server::ServeOptions& options);
   ~ControlApi();
 
   std::uint16_t port() const { return port_; }
 
  private:
+  std::unique_ptr<live::LivePage> page_;
   std::unique_ptr<httplib::Server> http_;
   std::uint16_t port_ = 0;
   std::thread thread_;

@@ -47,6 +47,7 @@ void PrintHowToConnect(server::Server& server, const std::string& control) {
                first.name, first.address, last.name, last.address);
   }
   fmt::print("{:<10} http://{}\n", "control", control);
+  fmt::print("{:<10} http://{}/ in a browser\n", "live page", control);
   fmt::print("{:<10} {} ({})\n", "data", server.folder().string(),
              server.is_temporary() ? "not synced, deleted at exit" : "synced before each reply");
   fmt::print("Gemel is ready. Ctrl-C stops it.\n");
@@ -92,7 +93,7 @@ void Serve(const server::ServeOptions& options, const ProcessOptions& process) {
   const sigset_t stop_signals = BlockStopSignals();
 
   server::Server server(options);
-  const ControlApi control(server, options.access, options.http_port);
+  const ControlApi control(server, options);
   const std::string address = server::HostAndPort(options.access.address, control.port());
   process.json ? PrintJson(server, address) : PrintHowToConnect(server, address);
   std::fflush(stdout);

@@ -1,12 +1,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstdio>
 
 #include "app/commands.h"
 #include "app/console.h"
+#include "app/lessons/engine_venue.h"
+#include "app/lessons/lessons.h"
 #include "base/files.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "cluster_sim/cluster_kinds.h"
 #include "cluster_sim/explore/explorer.h"
 #include "cluster_sim/script/lines.h"
@@ -18,13 +22,65 @@ void PrintLine(std::string_view line) { fmt::print("{}\n", line); }
 
 double Seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
-void PlayScenario(const std::string& path, std::optional<std::uint64_t> seed) try {
-  const sim::ScenarioResult result = sim::RunScenario(ReadFile(path), seed, PrintLine);
+/// Prints a script's comments as the run comes to them.
+class Narrator {
+ public:
+  explicit Narrator(std::string_view script) : rest_(WithoutByteOrderMark(script)) {}
+
+  void TellUpTo(int line) {
+    for (bool is_new_paragraph = next_line_ > 1; next_line_ < line && !rest_.empty(); ++next_line_) {
+      const std::string_view text = Trimmed(TakeLine(rest_));
+      if (!text.starts_with('#')) continue;
+      if (std::exchange(is_new_paragraph, false)) PrintLine("");
+      PrintLine(text);
+    }
+  }
+
+ private:
+  std::string_view rest_;
+  int next_line_ = 1;
+};
+
+void PlayScenario(const std::string& name, std::string_view script,
+                  std::optional<std::uint64_t> seed) try {
+  Narrator narrator(script);
+  const sim::ScenarioResult result = sim::RunScenario(
+      script, seed, PrintLine,
+      {.make_venue = MakeEngineVenue,
+       .before_step = [&](const sim::Step& step) { narrator.TellUpTo(step.line.number); }});
   std::fflush(stdout);
   if (result.failure) throw sim::LineError(result.failure->line, result.failure->cause);
+  narrator.TellUpTo(INT_MAX);
   fmt::print("The scenario passed, in {:.3f} s of virtual time.\n", Seconds(result.elapsed));
 } catch (const sim::LineError& error) {
-  throw std::runtime_error(fmt::format("{}: {}", path, error.what()));
+  throw std::runtime_error(fmt::format("{}: {}", name, error.what()));
+}
+
+void ListLessons() {
+  for (const Lesson& lesson : Lessons()) fmt::print("{:<14} {}\n", lesson.name, lesson.title);
+  fmt::print(
+      "\n"
+      "gemel sim NAME                     runs a lesson\n"
+      "gemel sim NAME --changed           runs it with the one change that it suggests\n"
+      "gemel sim NAME --print > mine.txt  copies it out, for `gemel sim mine.txt`\n");
+}
+
+void PlayFileOrLesson(const SimulateOptions& options) {
+  const std::string& name = *options.scenario;
+  const std::vector<Lesson> lessons = Lessons();
+  const Lesson* lesson = sim::FindNamed(lessons, name);
+  const bool wants_lesson = options.prints_text || options.makes_change;
+  const bool is_file = std::filesystem::exists(name) && !std::filesystem::is_directory(name);
+  if (is_file && !wants_lesson) return PlayScenario(name, ReadFile(name), options.seed);
+  if (lesson == nullptr) {
+    throw std::runtime_error(fmt::format("{} is {} one of the lessons: {}", name,
+                                         wants_lesson ? "not" : "neither a file nor",
+                                         sim::NamesIn(lessons)));
+  }
+  const std::string script = options.makes_change ? lesson->Changed() : std::string(lesson->script);
+  if (options.prints_text) return fmt::print("{}", script);
+  if (options.makes_change) fmt::print("{}\n", lesson->suggestion);
+  PlayScenario(name, script, options.seed);
 }
 
 sim::Exploration ExploreWithProgress(sim::ExploreOptions options) {
@@ -99,8 +155,7 @@ void Explore(const SimulateOptions& wishes) {
 
 void Simulate(const SimulateOptions& options) {
   if (options.explore) return Explore(options);
-  if (!options.scenario) throw std::runtime_error("name a scenario file, or use --explore");
-  PlayScenario(*options.scenario, options.seed);
+  options.scenario ? PlayFileOrLesson(options) : ListLessons();
 }
 
 }  // namespace gemel::app

@@ -1,0 +1,56 @@
+// The server's side of the live page: its files, which are in app/page, and the paths that it calls.
+// docs/page.md lists them.
+#pragma once
+
+#include <list>
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include "app/live/query_console.h"
+#include "app/live/twins.h"
+#include "app/routes.h"
+#include "base/embedded_file.h"
+
+namespace gemel::app::live {
+
+inline constexpr std::string_view kPathPrefix = "/live/";
+
+std::span<const EmbeddedFile> PageFiles();
+
+/// Null if the path is not that of a file. The files are the same on every server, and hold no data.
+const EmbeddedFile* FindPageFile(std::string_view path);
+
+/// Any thread may call it. Until then it does nothing.
+class LivePage {
+ public:
+  /// The server must outlive it.
+  LivePage(server::Server& server, const server::ServeOptions& options);
+
+  /// For a path that begins with kPathPrefix.
+  ApiReply Route(const ApiRequest& request);
+
+ private:
+  struct Path {
+    std::string_view name;
+    std::string_view method;
+    Json (LivePage::*answer)(sim::Words& options, std::string_view body);
+  };
+  static std::span<const Path> Paths();
+
+  Json State(sim::Words& options, std::string_view body);
+  Json Key(sim::Words& options, std::string_view body);
+  Json Console(sim::Words& options, std::string_view body);
+  Json Round(sim::Words& options, std::string_view body);
+  Json Empty(sim::Words& options, std::string_view body);
+  Json LessonList(sim::Words& options, std::string_view body);
+  Json Playback(sim::Words& options, std::string_view body);
+
+  server::Server& server_;
+  std::list<Watch> watches_;
+  QueryConsole console_;
+  std::mutex twins_mutex_;
+  std::optional<Twins> twins_;
+};
+
+}  // namespace gemel::app::live
