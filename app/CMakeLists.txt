@@ -1,4 +1,4 @@
-gemel_library(USES base storage instance client cluster_sim server embed shell validate media bench
+gemel_library(USES base storage instance client cluster_sim server embed shell transfer validate media bench
   LIBRARIES CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::httplib OpenSSL::Crypto)
 
 gemel_embed_files(gemel_app gemel::app::LessonFiles FOLDER "${PROJECT_SOURCE_DIR}/lessons" GLOB *.txt)

@@ -8,6 +8,7 @@
 #include "app/commands.h"
 #include "app/media.h"
 #include "app/target.h"
+#include "app/transfer.h"
 #include "app/shell.h"
 #include "base/files.h"
 #include "cluster_sim/cluster_kinds.h"
@@ -27,18 +28,21 @@ constexpr int kMostGeneratedRecords = 10'000'000;
 }
 
 // Names that are reserved for later features fail as such, and not as typing mistakes.
-void AddUnbuiltCommands(CLI::App& parent, const std::vector<std::string>& names) {
-  for (const std::string& name : names) {
-    parent.add_subcommand(name)->group("")->prefix_command()->callback(
-        [name] { RefuseUnbuilt("'" + name + "'"); });
-  }
-}
-
 void AddUnbuiltOptions(CLI::App& command, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     const auto refuse = [name](const std::string&) { RefuseUnbuilt(name); };
     command.add_option_function<std::string>(name, refuse)->group("");
   }
+}
+
+// A complaint about the arguments may repeat a URI.
+std::string ExplainWithoutPasswords(const CLI::App* program, const CLI::Error& error) {
+  constexpr std::string_view kAfterScheme = "://";
+  std::string message = CLI::FailureMessage::simple(program, error);
+  const std::size_t scheme_end = message.find(kAfterScheme);
+  const std::size_t login_end = message.rfind('@');
+  if (login_end == std::string::npos || scheme_end > login_end) return message;
+  return message.substr(0, scheme_end + kAfterScheme.size()) + "..." + message.substr(login_end);
 }
 
 void AddCredentials(CLI::App& command, server::AccessOptions& options) {
@@ -330,6 +334,7 @@ void AddTargetOptions(CLI::App& command, TargetOptions& options) {
 int RunCommandLine(int argc, char** argv) {
   CLI::App program("A document database and a wide-column database, side by side", "gemel");
   program.set_version_flag("--version", "gemel " GEMEL_VERSION);
+  program.failure_message(ExplainWithoutPasswords);
   program.require_subcommand(0, 1)->option_defaults()->always_capture_default();
 
   server::ServeOptions serve;
@@ -346,7 +351,7 @@ int RunCommandLine(int argc, char** argv) {
   AddBench(program, bench);
   AddMedia(program);
   AddValidate(program, validate);
-  AddUnbuiltCommands(program, {"import", "export"});
+  AddTransferCommands(program);
 
   try {
     program.parse(argc, argv);

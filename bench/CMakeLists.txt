@@ -1,1 +1,1 @@
-gemel_library(USES base client cluster_sim instance LIBRARIES archive::csv archive::xxhash nlohmann_json::nlohmann_json)
+gemel_library(USES base client transfer cluster_sim instance LIBRARIES archive::xxhash nlohmann_json::nlohmann_json)

@@ -122,8 +122,9 @@ class CqlClient {
   /// For the requests that follow. A reply has the stream of its request.
   void UseStream(std::int16_t stream) { stream_ = stream; }
   void UseTracing(bool traces) { traces_ = traces; }
-  /// Holds requests back until the next Receive, so that many share one system call.
+  /// Holds requests back until the next Flush or Receive, so that many share one system call.
   void Gather() { gathers_ = true; }
+  void Flush();
 
   void SendQuery(std::string_view text, const CqlOptions& options = {});
   void SendPrepare(std::string_view text);
@@ -147,7 +148,6 @@ class CqlClient {
   void AppendValues(const CqlOptions& options);
   void AppendOptions(const CqlOptions& options);
   void Send();
-  void Flush();
 
   std::unique_ptr<Connection> connection_;
   std::string request_;

@@ -1,7 +1,8 @@
 # What it takes to build Gemel and its programs, but not to link the installed library.
 
 find_package(PkgConfig REQUIRED)
-gemel_archive(csv csv HEADER csv.h)
+gemel_archive(expat expat HEADER expat.h)
+find_path(GEMEL_rapidjson_HEADERS rapidjson/reader.h REQUIRED)
 gemel_archive(md md)
 gemel_archive(bsd bsd NEEDS archive::md)
 gemel_archive(tinfo tinfo)

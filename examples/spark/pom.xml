@@ -1,0 +1,19 @@
+<!-- The two official connectors. `mvn dependency:copy-dependencies` fetches them and what they need. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>gemel</groupId>
+  <artifactId>spark-example</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.mongodb.spark</groupId>
+      <artifactId>mongo-spark-connector_2.12</artifactId>
+      <version>10.5.0</version>
+    </dependency>
+    <dependency>
+      <groupId>com.datastax.spark</groupId>
+      <artifactId>spark-cassandra-connector_2.12</artifactId>
+      <version>3.5.1</version>
+    </dependency>
+  </dependencies>
+</project>

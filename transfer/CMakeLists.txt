@@ -1,0 +1,1 @@
+gemel_library(USES base client LIBRARIES archive::expat archive::zlib)
