@@ -43,6 +43,7 @@ constexpr auto kCellTypes = std::to_array<Choice<CellType>>({
     {"decimal", CellType::kDecimal},
     {"bool", CellType::kBool},
     {"date", CellType::kDate},
+    {"serial-date", CellType::kSerialDate},
 });
 constexpr auto kDuplicateRules = std::to_array<Choice<transfer::OnDuplicate>>({
     {"reject", transfer::OnDuplicate::kReject},

@@ -26,3 +26,5 @@ endforeach()
 
 # The CQL transcripts are replayed on rings too.
 target_link_libraries(validate_test PRIVATE gemel_cluster_sim)
+# Round trips need a database in the process.
+target_link_libraries(transfer_test PRIVATE gemel_instance)

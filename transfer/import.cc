@@ -92,8 +92,14 @@ class Importer {
       used_types_.insert(name);
       return given->second;
     }
+    // What is left out must not stop the file by being ambiguous.
+    if (!IsChosen(name) && !IsChosen(name.substr(0, name.find('.')))) return CellType::kText;
     const std::optional<std::size_t> column = matcher_ ? matcher_->Find(name) : std::nullopt;
     return column ? std::optional(CellTypeFor(*table_->columns[*column].type)) : std::nullopt;
+  }
+
+  bool IsChosen(std::string_view field) const {
+    return options_.fields.empty() || std::ranges::count(options_.fields, field) > 0;
   }
 
   bson::Document Chosen(bson::Document record) {
@@ -101,7 +107,7 @@ class Importer {
     chosen_.clear();
     bson::Builder fields(chosen_);
     for (const bson::Field& field : record) {
-      if (std::ranges::count(options_.fields, field.name) > 0) fields.Add(field);
+      if (IsChosen(field.name)) fields.Add(field);
     }
     if (fields.Finish().empty()) throw BadRecord("it has none of the fields of --fields");
     return bson::Document(chosen_);

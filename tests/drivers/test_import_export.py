@@ -108,7 +108,8 @@ def test_a_table_is_made_to_fit_the_records(table, cql):
         'Odd"); name': "text",
     }
     records[1]['Odd"); name'] = '[{"a":1}]'
-    assert json.loads(gemel("export", *table("made"), "--format", "json").stdout) == records
+    exported = json.loads(gemel("export", *table("made"), "--format", "json").stdout)
+    assert sorted(exported, key=lambda record: record["id"]) == records
 
 
 def test_an_existing_table_says_what_cells_hold(table, cql):

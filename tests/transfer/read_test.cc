@@ -31,7 +31,8 @@ class Read : public testing::Test {
     std::filesystem::remove(path);
     FileHandle(path, O_WRONLY | O_CREAT).Write(content);
     Outcome outcome;
-    RecordFile file(path, options, [&](const auto& note) { outcome.notes.push_back(note); }, [](double) {});
+    RecordFile file(
+        path, options, [&](const auto& note) { outcome.notes.push_back(note); }, [](double) {});
     const auto take = [&](bson::Document record, std::size_t) {
       outcome.records.push_back(bson::ToText(bson::Validate(record.bytes())));
     };
@@ -102,16 +103,17 @@ TEST_F(Read, EachFormOfExtendedJson) {
 }
 
 TEST_F(Read, JsonNumbersKeepTheirDigits) {
-  EXPECT_THAT(Clean(R"({"n": [2147483648, 18446744073709551616, 1.0, -1e3, NaN, -Infinity,
+  EXPECT_THAT(
+      Clean(R"({"n": [2147483648, 18446744073709551616, 1.0, -1e3, NaN, -Infinity,
                               12345678901234567890123456789012345678901]})"),
-              ElementsAre(R"({n: [Long(2147483648), Decimal("18446744073709551616"), 1.0, -1000.0, )"
-                          R"(NaN, -Infinity, "12345678901234567890123456789012345678901"]})"));
+      ElementsAre(R"({n: [Long(2147483648), Decimal("18446744073709551616"), 1.0, -1000.0, )"
+                  R"(NaN, -Infinity, "12345678901234567890123456789012345678901"]})"));
 }
 
 TEST_F(Read, ABadJsonRecordCostsNoOther) {
-  for (const std::string bad : {R"({"a": oops})", R"({"a": "cut)", R"({"a":)", R"({"a": [1,)", "7",
-                                R"({"a": 1, "a": 2})", "{\"a\": \"\xff\"}", R"({"a": "\udc00"})",
-                                R"({"\u0000": 1})"}) {
+  for (const std::string bad :
+       {R"({"a": oops})", R"({"a": "cut)", R"({"a":)", R"({"a": 1)", R"({"a": [1,)", "7",
+        R"({"a": 1, "a": 2})", "{\"a\": \"\xff\"}", R"({"a": "\udc00"})", R"({"\u0000": 1})"}) {
     for (const std::string& content : {"{\"n\": 1}\n" + bad + "\n{\"n\": 3}\n{\"n\": 4}",
                                        "[{\"n\": 1},\n " + bad + ",\n {\"n\": 3},\n {\"n\": 4}]"}) {
       const Outcome outcome = File("a.json", content);
@@ -120,7 +122,8 @@ TEST_F(Read, ABadJsonRecordCostsNoOther) {
     }
   }
   EXPECT_THAT(File("a", "[{\"a\": 1}").complaints, ElementsAre(HasSubstr("array is closed")));
-  ExpectRefusal("{\"a\":" + std::string(500, '[') + std::string(500, ']') + '}', "nested more than");
+  ExpectRefusal("{\"a\":" + std::string(300, '[') + std::string(300, ']') + '}',
+                "nested more than");
 }
 
 TEST_F(Read, CsvAlikeAsSpreadsheetsSaveIt) {
@@ -145,7 +148,8 @@ TEST_F(Read, Encodings) {
   const auto malmo = ElementsAre(R"({c: "ö€"})");
   EXPECT_THAT(Clean("\xff\xfe\x63\0\n\0\xf6\0\xac\x20"sv), malmo);
   EXPECT_THAT(Clean("\xfe\xff\0\x63\0\n\0\xf6\x20\xac"sv), malmo);
-  EXPECT_THAT(Clean("<?xml version='1.0' encoding='windows-1252'?><l><r><c>\xf6\x80</c></r></l>"), malmo);
+  EXPECT_THAT(Clean("<?xml version='1.0' encoding='windows-1252'?><l><r><c>\xf6\x80</c></r></l>"),
+              malmo);
   ExpectRefusal("c\nx\n\xf6\x80", "line 3: this is not UTF-8");
   ExpectRefusal("c\0\n\0"sv, "utf-16le");
   ExpectRefusal("PK\3\4", "zip archive");
@@ -155,8 +159,8 @@ TEST_F(Read, Encodings) {
 
 TEST_F(Read, DatesHoweverTheyAreSpelt) {
   for (const std::string date :
-       {"2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31.01.2024", "31 Jan 2024", "31-JAN-2024",
-        "January 31, 2024", "1/31/2024 12:00 AM", "2024-01-30T19:00:00-05:00"}) {
+       {"2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31.01.2024", "31 Jan 2024",
+        "31-JAN-2024", "January 31, 2024", "1/31/2024 12:00 AM", "2024-01-30T19:00:00-05:00"}) {
     EXPECT_THAT(Clean("n;d\n1;" + date), ElementsAre(R"({n: 1, d: Date("2024-01-31T00:00:00Z")})"));
   }
   EXPECT_THAT(Clean("d\n2023-02-30"), ElementsAre(R"({d: "2023-02-30"})"));
@@ -189,15 +193,26 @@ TEST_F(Read, AColumnIsJudgedByAllOfItsCells) {
 }
 
 TEST_F(Read, CsvKeepsEveryColumnAndTellsOfWhatItDecided) {
-  const Outcome outcome = File("a.csv", "Title\n,n,n,a.b,No.\nx,1,NA,TRUE,1\nNA,,2,false,2\nTotal,,7,,(3)\n");
-  EXPECT_THAT(outcome.records,
-              ElementsAre(R"({column_1: "x", n: 1, a: {b: true}, "No.": "1"})",
-                          R"({column_1: "NA", n_3: 2, a: {b: false}, "No.": "2"})",
-                          R"x({column_1: "Total", n_3: 7, "No.": "(3)"})x"));
-  EXPECT_THAT(outcome.notes,
-              ElementsAre(HasSubstr("took line 2 as the header"), HasSubstr("a second column \"n\""),
-                          HasSubstr("adds up no column"), HasSubstr("line 3: \"NA\""),
-                          HasSubstr("line 5: \"(3)\" in column \"No.\" is not a plain number")));
+  const Outcome outcome =
+      File("a.csv", "Title\n,n,n,a.b,No.\nx,1,NA,TRUE,1\nNA,,2,false,2\nTotal,,7,,(3)\n");
+  EXPECT_THAT(outcome.records, ElementsAre(R"({column_1: "x", n: 1, a: {b: true}, "No.": "1"})",
+                                           R"({column_1: "NA", n_3: 2, a: {b: false}, "No.": "2"})",
+                                           R"x({column_1: "Total", n_3: 7, "No.": "(3)"})x"));
+  EXPECT_THAT(
+      outcome.notes,
+      ElementsAre(HasSubstr("took line 2 as the header"), HasSubstr("a second column \"n\""),
+                  HasSubstr("adds up no column"), HasSubstr("line 3: \"NA\""),
+                  HasSubstr("line 5: \"(3)\" in column \"No.\" is not a plain number")));
+}
+
+TEST_F(Read, NumbersThatMeanSomethingElseArePointedOut) {
+  constexpr std::string_view kSheet = "Start date,price\n45322.5,$1.50\n45323,$20";
+  EXPECT_THAT(File("a.csv", kSheet).notes,
+              ElementsAre(HasSubstr("serial-date"), HasSubstr("unit")));
+  options.type_of = [](const std::string& name) {
+    return name == "price" ? CellType::kText : CellType::kSerialDate;
+  };
+  EXPECT_THAT(Clean(kSheet).front(), HasSubstr("2024-01-31T12:00:00Z"));
 }
 
 TEST_F(Read, ABadCsvRowCostsNoOther) {
@@ -205,7 +220,8 @@ TEST_F(Read, ABadCsvRowCostsNoOther) {
     return name == "n" ? std::optional(CellType::kInteger) : std::nullopt;
   };
   for (const std::string bad : {"x,2,3", "x", "\"x,2", "x,two"}) {
-    const Outcome outcome = File("a.csv", "a,n\r\n\"y\r\ny\",01\r\n" + bad + "\r\n5\" nail,3\r\n\"z\",4");
+    const Outcome outcome =
+        File("a.csv", "a,n\r\n\"y\r\ny\",01\r\n" + bad + "\r\n5\" nail,3\r\n\"z\",4");
     EXPECT_THAT(outcome.records, ElementsAre(R"({a: "y\x0d\ny", n: 1})", R"({a: "5\" nail", n: 3})",
                                              R"({a: "z", n: 4})"));
     EXPECT_THAT(outcome.complaints, ElementsAre(HasSubstr("line 4: "))) << bad;
@@ -252,7 +268,8 @@ TEST_F(Read, DamagedFilesAreReadOrRefused) {
   int refused = 0;
   for (int round = 0; round < kRounds; ++round) {
     std::string text = samples[random.Below(samples.size())];
-    for (int i = 0; i < 2; ++i) text[random.Below(text.size())] = kDamage[random.Below(kDamage.size())];
+    for (int i = 0; i < 2; ++i)
+      text[random.Below(text.size())] = kDamage[random.Below(kDamage.size())];
     refused += File("data", text).complaints.empty() ? 0 : 1;
   }
   EXPECT_GT(refused, 0);

@@ -14,6 +14,16 @@ using wide_column::ParseNumber;
 
 constexpr std::array kMarks{DecimalMark::kPoint, DecimalMark::kComma};
 
+// A spreadsheet's counts of days, for about 1927 and 2064.
+constexpr double kFirstLikelySerial = 10'000;
+constexpr double kLastLikelySerial = 60'000;
+
+bool SoundsLikeDate(std::string_view name) {
+  const std::string lower = wide_column::ToLower(name);
+  return std::ranges::any_of(std::array{"date", "datum", "fecha", "day", "time", "when"},
+                             [&](const char* word) { return lower.find(word) != lower.npos; });
+}
+
 /// An ObjectId as mongoexport writes it, or an array or a document as JSON. Otherwise missing.
 bson::Value ReadLiteral(std::string_view cell, bson::Arena& arena) {
   constexpr std::string_view kOpening = "ObjectId(";
@@ -64,6 +74,8 @@ std::string_view Describe(CellType type) {
       return "true or false";
     case CellType::kDate:
       return "a date";
+    case CellType::kSerialDate:
+      return "a spreadsheet's count of days";
     default:
       return "a number";
   }
@@ -110,19 +122,27 @@ void Column::Survey(std::string_view cell, std::size_t line) {
     if (!first_nothing_) first_nothing_ = {std::string(cell), line};
   } else if (text_count_++ == 0) {
     first_text_ = {std::string(cell), line};
+    unit_ = UnitOf(cell);
+  } else if (!unit_.empty() && unit_ != UnitOf(cell)) {
+    unit_.clear();
   }
 }
 
 bool Column::SurveyNumber(std::string_view cell, std::size_t line) {
   std::array<bool, 2> fits{};
+  bool may_be_serial = false;
   for (std::size_t i = 0; i < kMarks.size(); ++i) {
     if (options_.decimal_mark && options_.decimal_mark != kMarks[i]) continue;
     const std::optional<Numeral> numeral = ReadNumeral(cell, kMarks[i]);
     if (!numeral) continue;
     fits[i] = given_type_ || (!numeral->is_code && numeral->width != NumberWidth::kTooWide);
     widths_[i] = std::max(widths_[i], numeral->width);
-    sums_[i] += ParseNumber<double>(numeral->text).value_or(0);
+    const double number = ParseNumber<double>(numeral->text).value_or(0);
+    sums_[i] += number;
+    may_be_serial |= number >= kFirstLikelySerial && number <= kLastLikelySerial;
   }
+  if (may_be_serial && value_count_ == 0) first_serial_ = {std::string(cell), line};
+  if (first_serial_ && !may_be_serial && !MeansNothing(cell)) first_serial_.reset();
   if (!fits[0] && !fits[1]) return false;
   const bool has_comma = std::ranges::count(cell, ',') > 0;
   has_comma_ |= has_comma;
@@ -214,6 +234,10 @@ void Column::DecideAlone(std::optional<char> separator, const Evidence& all_mark
   if (first_nothing_ && given_type_ != CellType::kNumeral) {
     Tell(*first_nothing_, "is taken to mean that there is no value", notify);
   }
+  if (first_serial_ && !given_type_ && SoundsLikeDate(name_)) {
+    Tell(*first_serial_,
+         "is loaded as a number. For a spreadsheet's dates, use --type NAME=serial-date", notify);
+  }
   if (first_fine_time_) Tell(*first_fine_time_, "is cut to whole milliseconds", notify);
 }
 
@@ -238,6 +262,8 @@ void Column::ExplainText(const Notify& notify) const {
       ReadDate(cell, {DateOrder::kMonthFirst, true})) {
     Tell(*first_text_, "has no century, so without --date-order the column is loaded as text",
          notify);
+  } else if (!unit_.empty()) {
+    Tell(*first_text_, "has a unit, so the column is loaded as text", notify);
   } else if (value_count_ > text_count_ && !ReadNumeral(cell, DecimalMark::kPoint)) {
     Tell(*first_text_, "is not a plain number or date, so the column is loaded as text", notify);
   }
@@ -277,15 +303,21 @@ bson::Value Column::ReadAs(CellType type, std::string_view cell, bson::Arena& ar
   } else if (const auto numeral = ReadNumeral(cell, mark_)) {
     if (type == CellType::kNumeral) return arena.Keep(bson::Value(numeral->text));
     if (type == CellType::kInteger) return NumberOf(*numeral, NumberWidth::kInteger, arena);
+    if (type == CellType::kSerialDate) {
+      const auto date = DateOfSerial(ParseNumber<double>(numeral->text).value_or(0));
+      return date ? bson::Value::Date(*date) : bson::Value();
+    }
     const bool is_decimal = type == CellType::kDecimal;
     return NumberOf(*numeral, is_decimal ? NumberWidth::kDecimal : NumberWidth::kDouble, arena);
   } else if (type == CellType::kNumeral && (cell == "NaN" || cell.ends_with("Infinity"))) {
     return cell;
   }
+  // Export writes JSON for the values that have no safe spelling, such as -Infinity.
   const bson::Value literal = ReadLiteral(cell, arena);
-  const bool suits = type == CellType::kDate ? literal.type() == bson::Type::kDate
-                                             : type != CellType::kBool && literal.is_number();
-  return suits ? literal : bson::Value();
+  if (literal.type() == bson::Type::kDate && type == CellType::kDate) return literal;
+  const bool takes_any_number =
+      type == CellType::kNumeral || type == CellType::kDouble || type == CellType::kDecimal;
+  return literal.is_number() && takes_any_number ? literal : bson::Value();
 }
 
 }  // namespace gemel::transfer

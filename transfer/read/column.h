@@ -79,6 +79,9 @@ class Column {
   std::optional<Example> first_text_;
   std::optional<Example> first_nothing_;
   std::optional<Example> first_fine_time_;
+  std::string unit_;  // That all the texts have.
+  /// Stays set while every number could be a spreadsheet's count of days.
+  std::optional<Example> first_serial_;
   Evidence marks_;
   Evidence orders_;
   bool has_comma_ = false;

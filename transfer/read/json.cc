@@ -4,6 +4,7 @@
 // Only brackets and quotes are looked at here, so that a record with a fault inside costs no other.
 // If the brackets themselves are broken, reading goes on at the next line that opens an object and
 // is indented no deeper than the broken one.
+#include <bitset>
 #include <utility>
 
 #include "document_layer/bson/validate.h"
@@ -36,12 +37,13 @@ std::size_t EndOfString(std::string_view text, std::size_t at) {
   return kNowhere;
 }
 
-/// `text` starts with a bracket, or inside `depth` of them. With a `list_name`, the look ends at an
+/// `text` starts with a bracket, or inside `depth` objects. With a `list_name`, the look ends at an
 /// array in the outermost object's field of that name.
 Extent Measure(std::string_view text, std::size_t depth, std::string_view list_name) {
-  constexpr std::size_t kMostDepth = 10 * bson::kMaxDepth;
+  constexpr std::size_t kMostDepth = 3 * bson::kMaxDepth;
+  std::bitset<kMostDepth + 1> is_array;  // By depth.
   std::string_view last_string;
-  char previous = ',';
+  char previous = ':';
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char symbol = text[at];
     if (symbol == '"') {
@@ -51,14 +53,16 @@ Extent Measure(std::string_view text, std::size_t depth, std::string_view list_n
       last_string = text.substr(at + 1, end - at - 1);
       at = end;
     } else if (symbol == '{' || symbol == '[') {
-      const bool may_open = previous == ':' || previous == ',' || previous == '[';
+      const bool may_open =
+          previous == ':' || previous == '[' || (previous == ',' && is_array[depth]);
       if (!may_open || depth == kMostDepth) return {Extent::kBroken};
       if (symbol == '[' && depth == 1 && !list_name.empty() && last_string == list_name) {
         return {Extent::kHoldsList, at};
       }
-      ++depth;
-    } else if ((symbol == '}' || symbol == ']') && --depth == 0) {
-      return {Extent::kWhole, at + 1};
+      is_array[++depth] = symbol == '[';
+    } else if (symbol == '}' || symbol == ']') {
+      if (depth == 0 || is_array[depth] != (symbol == ']')) return {Extent::kBroken};
+      if (--depth == 0) return {Extent::kWhole, at + 1};
     }
     if (static_cast<unsigned char>(symbol) > ' ') previous = symbol;
   }
@@ -146,7 +150,8 @@ class JsonPass {
   void TakeObject(const Extent& extent) {
     last_column_ = input_.column();
     if (extent.kind != Extent::kWhole) {
-      return SkipBroken("the object that starts here is never closed", last_column_);
+      return SkipBroken("the brackets or quotes of the object that starts here do not match",
+                        last_column_);
     }
     handler_.Offer(input_.line(), [&] {
       const bson::Value record = parser_.Parse(input_.pending().substr(0, extent.size));

@@ -19,6 +19,8 @@ enum class CellType {
   kDecimal,
   kBool,
   kDate,
+  /// A spreadsheet's count of days.
+  kSerialDate,
   /// A number as plain text, for a receiver that has types of its own to parse it as.
   kNumeral,
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <limits>
 #include <span>
 
@@ -222,6 +223,30 @@ bool IsFinerThanMilliseconds(std::string_view date) {
   if (point == std::string_view::npos) return false;
   date.remove_prefix(point + 1);
   return TakeDigits(date).find_first_not_of('0', kMilliDigits) != std::string_view::npos;
+}
+
+std::optional<std::int64_t> DateOfSerial(double days) {
+  // Before March 1900, Excel counts a leap day that there never was.
+  constexpr double kMarch1900 = 61;
+  constexpr double kYear1970 = 25'569;
+  constexpr double kYear10000 = 2'958'466;
+  if (days < kMarch1900 || days >= kYear10000) return std::nullopt;
+  return std::llround((days - kYear1970) * wide_column::kMillisPerDay);
+}
+
+std::string UnitOf(std::string_view text) {
+  constexpr std::size_t kLongestUnit = 5;
+  Skip(text, "-");
+  const std::string_view before = TakeWhile(text, [](char c) { return !IsDigit(c) && c != '-'; });
+  const std::string_view number =
+      TakeWhile(text, [](char c) { return IsDigit(c) || c == '.' || c == ',' || c == '-'; });
+  const bool is_number =
+      ReadNumeral(number, DecimalMark::kPoint) || ReadNumeral(number, DecimalMark::kComma);
+  if (!is_number || before.empty() == text.empty() || before.size() + text.size() > kLongestUnit ||
+      std::ranges::any_of(before, IsLetter)) {
+    return {};
+  }
+  return fmt::format("{}#{}", before, text);
 }
 
 std::optional<bool> ReadTruth(std::string_view text) {

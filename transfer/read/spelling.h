@@ -39,6 +39,12 @@ std::optional<std::int64_t> ReadDate(std::string_view text, DateStyle style = {}
 /// Whether the time in a date has digits that milliseconds cannot keep.
 bool IsFinerThanMilliseconds(std::string_view date);
 
+/// Milliseconds since 1970, of a spreadsheet's count of days since 30 December 1899.
+std::optional<std::int64_t> DateOfSerial(double days);
+
+/// What stands around the number in "$5" or "5 kg", as "$#" or "# kg". Empty for any other text.
+std::string UnitOf(std::string_view text);
+
 std::optional<bool> ReadTruth(std::string_view text);
 
 /// Such as "n/a".

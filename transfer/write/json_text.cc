@@ -21,17 +21,22 @@ namespace {
 using bson::JsonForm;
 using bson::Type;
 
-template <class T>
-void AppendNumber(std::string& out, T number) {
+template <class... NumberAndFormat>
+void AppendNumber(std::string& out, NumberAndFormat... number) {
   constexpr std::size_t kLongestNumber = 32;
   std::array<char, kLongestNumber> digits;
-  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number...).ptr);
 }
 
 void AppendDouble(std::string& out, double number) {
   if (!std::isfinite(number)) {
     out += std::isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity";
     return;
+  }
+  // From here on, the shortest form may spell out more digits than a double means.
+  constexpr double kFirstLongNumber = 1e17;
+  if (std::abs(number) >= kFirstLongNumber) {
+    return AppendNumber(out, number, std::chars_format::scientific);
   }
   const std::size_t start = out.size();
   AppendNumber(out, number);
