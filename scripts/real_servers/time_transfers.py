@@ -3,7 +3,7 @@
     time_transfers.py ROWS GEMEL_PROGRAM FOLDER_OF_MONGODB_TOOLS
 
 Run it under scripts/real-servers. Each tool moves the same rows into and out of the real server;
-then Gemel's commands do the same with `gemel serve --temp`. Every run's rows are counted afterwards.
+then Gemel's commands do the same with `gemel serve --temp`. The rows that come back are counted.
 """
 
 import json
@@ -51,7 +51,14 @@ def seconds_for(command: Command) -> float:
 def cqlsh(uri: str, statement: str) -> Command:
     server = urlsplit(uri)
     program = Path(sys.executable).with_name("cqlsh")
-    return [program, str(server.hostname), str(server.port), "--request-timeout=60", "-e", statement]
+    return [
+        program,
+        str(server.hostname),
+        str(server.port),
+        "--request-timeout=60",
+        "-e",
+        statement,
+    ]
 
 
 class Race:
@@ -121,7 +128,9 @@ def run(race: Race, gemel: dict[str, str], mongodb: str, cassandra: str) -> None
         seconds_for(cqlsh(uri, create))
     race.by_gemel(cassandra, "json")  # Warms Cassandra's JVM.
     theirs = race.by_cqlsh(cassandra)
-    report("CSV, rows", theirs, *(race.by_gemel(uri, "csv") for uri in [cassandra, gemel["columns"]]))
+    report(
+        "CSV, rows", theirs, *(race.by_gemel(uri, "csv") for uri in [cassandra, gemel["columns"]])
+    )
 
 
 def main() -> None:

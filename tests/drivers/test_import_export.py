@@ -13,7 +13,9 @@ from bson import json_util
 
 from gemel_server import run_gemel
 
-TOWNS = "Towns\n\nzip;Town name;founded;area\n02134;Allston;31.01.1868;4,5\n90210;Beverly Hills;;14,8\n"
+TOWNS = (
+    "Towns\n\nzip;Town name;founded;area\n02134;Allston;31.01.1868;4,5\n90210;Beverly Hills;;14,8\n"
+)
 
 
 def gemel(*arguments, status=0, **options):
@@ -96,7 +98,7 @@ def test_export_chooses_documents_and_fields(collection, database):
 def test_a_table_is_made_to_fit_the_records(table, cql):
     records = [
         {"id": 1, "at": {"km": 1}, "tags": ["a"], "on": {"$date": "2024-01-31T00:00:00Z"}},
-        {"id": 2, "at": {"km": 2.5}, "tags": [], "Odd\"); name": [{"a": 1}]},
+        {"id": 2, "at": {"km": 2.5}, "tags": [], 'Odd"); name': [{"a": 1}]},
     ]
     gemel("import", *table("made"), input=json.dumps(records))
     schema = "SELECT column_name, type FROM system_schema.columns WHERE keyspace_name = %s"
