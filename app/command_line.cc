@@ -7,9 +7,9 @@
 
 #include "app/commands.h"
 #include "app/media.h"
+#include "app/shell.h"
 #include "app/target.h"
 #include "app/transfer.h"
-#include "app/shell.h"
 #include "base/files.h"
 #include "cluster_sim/cluster_kinds.h"
 #include "cluster_sim/replica_set/config.h"
@@ -22,18 +22,6 @@ namespace {
 constexpr int kUsageStatus = 2;
 // They are held in memory, at 1.1 kB each.
 constexpr int kMostGeneratedRecords = 10'000'000;
-
-[[noreturn]] void RefuseUnbuilt(const std::string& name) {
-  throw std::runtime_error(name + " is not supported yet");
-}
-
-// Names that are reserved for later features fail as such, and not as typing mistakes.
-void AddUnbuiltOptions(CLI::App& command, const std::vector<std::string>& names) {
-  for (const std::string& name : names) {
-    const auto refuse = [name](const std::string&) { RefuseUnbuilt(name); };
-    command.add_option_function<std::string>(name, refuse)->group("");
-  }
-}
 
 // A complaint about the arguments may repeat a URI.
 std::string ExplainWithoutPasswords(const CLI::App* program, const CLI::Error& error) {
@@ -115,6 +103,8 @@ void AddServe(CLI::App& program, server::ServeOptions& options) {
       ->check(CLI::Range(1, 1 << 20));
   serve.add_option("--mongo-port", options.documents.port, "For MongoDB drivers; 0 picks one");
   serve.add_option("--cql-port", options.columns.port, "For Cassandra drivers; 0 picks one");
+  serve.add_option("--hbase-port", options.hbase_port,
+                   "For HBase's Thrift clients, which expect 9090; off unless given");
   serve.add_option("--http-port", options.http_port, "For gemel ctl; 0 picks one");
 
   const auto access = std::make_shared<server::AccessOptions>();
@@ -134,8 +124,8 @@ void AddServe(CLI::App& program, server::ServeOptions& options) {
       ->check(CLI::PositiveNumber);
 
   AddEnginesAndClusters(serve, options);
-  AddUnbuiltOptions(serve, {"--hbase-port"});
   serve.callback([&options, access, login, process] {
+    if (options.hbase_port) server::CheckHbaseMayListen(*access, login->user.has_value());
     options.access = server::ReadAccess(*access);
     options.documents.login = options.access.login;
     options.columns.login = login->user ? ReadCqlLogin(*login) : options.access.login;
@@ -165,17 +155,21 @@ void AddControl(CLI::App& program, ControlOptions& options) {
 void AddShell(CLI::App& program) {
   const auto options = std::make_shared<ShellOptions>();
   CLI::App& shell = *program.add_subcommand("shell", "Run statements of mongosh, CQL and HBase");
-  shell.add_option("FILE|URI", options->arguments, "Scripts to run, and running servers to talk to");
+  shell.add_option("FILE|URI", options->arguments,
+                   "Scripts to run, and running servers to talk to");
   shell.add_option("-e,--eval", options->statements, "Run this statement")->allow_extra_args(false);
   shell.add_flag("--keep-going", options->keeps_going, "Go on after a statement has failed");
   shell.add_flag("--trace", options->traces, "Start with TRACING ON");
-  shell.add_option("--http-port", options->http_port, "With a URI of Gemel: where its controls are");
+  shell.add_option("--http-port", options->http_port,
+                   "With a URI of Gemel: where its controls are");
   shell.add_option("--host", options->access.address, "The address of that port");
   AddCredentials(shell, options->access);
 
   CLI::App& alone = *shell.add_option_group("Without a URI, in this process");
-  const CLI::Option* folder = alone.add_option("--dir", options->alone.folder, "Keep the data here")->default_str("");
-  alone.add_flag("--allow-test-controls", options->alone.allows_test_controls, "Accept reset, restore, advance and injected faults with --dir");
+  const CLI::Option* folder =
+      alone.add_option("--dir", options->alone.folder, "Keep the data here")->default_str("");
+  alone.add_flag("--allow-test-controls", options->alone.allows_test_controls,
+                 "Accept reset, restore, advance and injected faults with --dir");
   AddEnginesAndClusters(alone, options->alone);
   shell.callback([options, folder, &alone] {
     options->alone.temporary = folder->empty();

@@ -11,6 +11,9 @@ namespace {
 
 client::Target ServerTarget(const TargetOptions& options) {
   client::Target target = client::RemoteTarget(client::ParseServerUri(*options.uri));
+  if (target.protocol == Protocol::kHbase) {
+    throw std::runtime_error("this command does not support hbase:// targets");
+  }
   if (!options.layer.empty() && options.layer != LayerSpeaking(target.protocol).name) {
     throw std::runtime_error(fmt::format("{} holds no {}", target.label, options.layer));
   }

@@ -2,6 +2,6 @@
 
 namespace gemel {
 
-enum class Protocol { kMongodb, kCql };
+enum class Protocol { kMongodb, kCql, kHbase };
 
 }  // namespace gemel

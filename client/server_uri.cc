@@ -21,7 +21,8 @@ struct Scheme {
 };
 
 constexpr std::array kSchemes{Scheme{"mongodb://", Protocol::kMongodb, 27017},
-                              Scheme{"cql://", Protocol::kCql, 9042}};
+                              Scheme{"cql://", Protocol::kCql, 9042},
+                              Scheme{"hbase://", Protocol::kHbase, 9090}};
 
 struct TextOption {
   const char* name;
@@ -123,6 +124,9 @@ ServerUri ParseAfterScheme(std::string_view text, const Scheme& scheme) {
   } while (!hosts.empty());
 
   while (!text.empty()) ApplyOption(TakeUntil(text, '&'), server);
+  if (server.protocol == Protocol::kHbase && (server.login || !server.database.empty())) {
+    throw ClientError("an hbase:// URI takes no credentials and no path");
+  }
   if (server.is_direct && server.hosts.size() > 1) {
     throw ClientError("with directConnection=true, a URI must name only one host");
   }
@@ -157,7 +161,7 @@ ServerUri ParseServerUri(std::string_view uri) {
   if (uri.starts_with("mongodb+srv://")) {
     throw ClientError("mongodb+srv:// is not supported. List the hosts after mongodb://");
   }
-  throw ClientError("a server's URI must start with mongodb:// or cql://");
+  throw ClientError("a server's URI must start with mongodb://, cql:// or hbase://");
 }
 
 }  // namespace gemel::client

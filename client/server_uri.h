@@ -2,6 +2,7 @@
 //
 //   mongodb://[USER[:PASSWORD]@]HOST[:PORT][,HOST[:PORT]...][/DATABASE][?OPTION=VALUE&...]
 //   cql://[USER[:PASSWORD]@]HOST[:PORT][,HOST[:PORT]...][/KEYSPACE]
+//   hbase://HOST[:PORT]
 //
 // A URI may hold a password, so no message repeats one, or any part of one that could be a
 // password.

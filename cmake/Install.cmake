@@ -30,5 +30,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS
   liblmdb-dev librocksdb-dev libbz2-dev liblz4-dev libsnappy-dev zlib1g-dev libzstd-dev libbson-dev
   libintelrdfpmath-dev libpcre2-dev libicu-dev libgmp-dev libmpfr-dev libs2-dev libstemmer-dev
-  libssl-dev libfmt-dev libxxhash-dev nlohmann-json3-dev)
+  libthrift-dev libssl-dev libfmt-dev libxxhash-dev nlohmann-json3-dev)
 include(CPack)

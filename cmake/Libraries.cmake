@@ -50,6 +50,7 @@ gemel_archive(gmp gmp)
 gemel_archive(mpfr mpfr HEADER mpfr.h NEEDS archive::gmp)
 gemel_archive(gmpxx gmpxx HEADER gmpxx.h NEEDS archive::gmp)
 
+gemel_archive(thrift thrift HEADER thrift/Thrift.h NEEDS Threads::Threads)
 gemel_archive(xxhash xxhash HEADER xxhash.h)
 
 # It is shared, because the program's HTTP library loads that in any case.

@@ -16,5 +16,7 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 # Only gemel-script loads SpiderMonkey.
 pkg_check_modules(mozjs REQUIRED IMPORTED_TARGET mozjs-102)
 
+find_program(GEMEL_THRIFT thrift REQUIRED)
+
 find_package(CLI11 REQUIRED)
 find_path(GEMEL_asio_HEADERS asio.hpp REQUIRED)

@@ -2,6 +2,8 @@
 
 #include "document_layer/open_service.h"
 #include "document_layer/wire/service.h"
+#include "storage/deferred_engine.h"
+#include "wide_column_layer/hbase/gateway/service.h"
 #include "wide_column_layer/wire/session.h"
 
 namespace gemel {
@@ -14,6 +16,13 @@ std::unique_ptr<Service> OpenWideColumns(storage::Engine& engine, const Clock& c
   return std::make_unique<CqlService>(engine, clock, random, options.login, nullptr,
                                       options.controls);
 }
+
+std::unique_ptr<Service> OpenHbase(storage::Engine& engine, const Clock& clock, Random&,
+                                   const ServerOptions&) {
+  return std::make_unique<hbase::Gateway>(engine, clock);
+}
+
+hbase::Gateway& GatewayOf(Service& service) { return static_cast<hbase::Gateway&>(service); }
 
 }  // namespace
 
@@ -46,10 +55,25 @@ const Layer kWideColumnLayer{
     .follow_clock = [](Service& service) { service.CollectGarbage(); },
 };
 
+const Layer kHbaseLayer{
+    .name = "hbase",
+    .uri_scheme = "hbase",
+    .usual_engine = storage::EngineKind::kRocksdb,
+    .open_service = OpenHbase,
+    .save = [](Service&, const storage::Reader& engine) { return storage::Image(engine, {}); },
+    .restore = [](Service& service,
+                  const storage::Image& image) { GatewayOf(service).Restore(image); },
+    // Each read works out for itself what has expired.
+    .follow_clock = [](Service& service) { service.Tick(); },
+    .flush = [](Service& service) { GatewayOf(service).Flush(); },
+    .compact = [](Service& service) { GatewayOf(service).Compact(); },
+    .open_engine = storage::OpenEngineWhenNeeded,
+};
+
 LayerInstance::LayerInstance(const Layer& layer, storage::EngineOptions options, const Clock& clock,
                              const ServerOptions& server) {
   options.merge = layer.merge;
-  engine_ = storage::OpenEngine(options);
+  engine_ = layer.open_engine(options);
   service_ = layer.open_service(*engine_, clock, random_, server);
 }
 

@@ -1,4 +1,4 @@
-// Gemel's two databases, described alike, so that servers, benchmarks and tests can treat them
+// Gemel's databases, described alike, so that servers, benchmarks and tests can treat them
 // alike.
 #pragma once
 
@@ -35,15 +35,24 @@ struct Layer {
   void (*restore)(Service&, const storage::Image&);
   /// Does at once all that housekeeping would have done by now.
   void (*follow_clock)(Service&);
+  /// What the layer itself does for these two controls, before its engine does.
+  void (*flush)(Service&) = [](Service&) {};
+  void (*compact)(Service&) = [](Service& service) { service.CollectGarbage(); };
+
+  std::unique_ptr<storage::Engine> (*open_engine)(const storage::EngineOptions&) =
+      storage::OpenEngine;
 };
 
 extern const Layer kDocumentLayer;
 extern const Layer kWideColumnLayer;
+/// The wide-column layer's second model. Its tables are kept apart from those of CQL.
+extern const Layer kHbaseLayer;
 
 /// The service must be of kDocumentLayer.
 document::Database& DocumentsOf(Service& service);
 
 inline const Layer& LayerSpeaking(Protocol protocol) {
+  if (protocol == Protocol::kHbase) return kHbaseLayer;
   return protocol == Protocol::kMongodb ? kDocumentLayer : kWideColumnLayer;
 }
 

@@ -62,6 +62,10 @@ bool IsLoopback(const std::string& address) {
   throw std::runtime_error(fmt::format("--bind takes one IP address, not '{}'", address));
 }
 
+std::string NumericAddress(const AccessOptions& options) {
+  return options.address == "localhost" ? kLoopback : options.address;
+}
+
 /// Anything else would not survive an HTTP header.
 void CheckToken(const std::string& token) {
   if (std::ranges::all_of(token, [](unsigned char byte) { return std::isgraph(byte); })) return;
@@ -71,7 +75,7 @@ void CheckToken(const std::string& token) {
 }  // namespace
 
 Access ReadAccess(const AccessOptions& options) {
-  Access access{.address = options.address == "localhost" ? kLoopback : options.address};
+  Access access{.address = NumericAddress(options)};
   const bool is_loopback = IsLoopback(access.address);
   const Secrets secrets = ReadSecrets(options);
   if (is_loopback && secrets.empty() && !options.credentials_file) return access;
@@ -88,6 +92,17 @@ Access ReadAccess(const AccessOptions& options) {
   access.login = {secrets.at(kUser), secrets.at(kPassword)};
   access.token = secrets.at(kToken);
   return access;
+}
+
+void CheckHbaseMayListen(const AccessOptions& options, bool has_cql_login) {
+  const auto refuse = [](std::string_view when) {
+    throw std::runtime_error(fmt::format(
+        "--hbase-port is refused {}, because HBase's Thrift protocol carries no credentials", when));
+  };
+  if (!IsLoopback(NumericAddress(options))) refuse("off loopback");
+  if (has_cql_login || options.credentials_file || !ReadSecrets(options).empty()) {
+    refuse("when credentials are set");
+  }
 }
 
 std::optional<std::string> ReadToken(const AccessOptions& options) {

@@ -34,6 +34,10 @@ struct Access {
 /// Throws if the credentials are incomplete, or if there are none and the address is not loopback.
 Access ReadAccess(const AccessOptions& options);
 
+/// Thrift carries no credentials, so its port would be a way round them. Throws unless the address
+/// is loopback and there are none.
+void CheckHbaseMayListen(const AccessOptions& options, bool has_cql_login);
+
 /// The token alone, for a client.
 std::optional<std::string> ReadToken(const AccessOptions& options);
 

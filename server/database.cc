@@ -32,9 +32,8 @@ class SingleNode final : public Database {
     }
     words.ExpectEnd();
     host_.Run([&] {
-      if (name == "flush") return instance_.engine().Flush();
-      instance_.service().CollectGarbage();
-      instance_.engine().Compact();
+      (name == "flush" ? layer_.flush : layer_.compact)(instance_.service());
+      name == "flush" ? instance_.engine().Flush() : instance_.engine().Compact();
     });
     return {};
   }

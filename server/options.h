@@ -34,6 +34,8 @@ struct ServeOptions {
   bool temporary = false;
   LayerOptions documents{.port = 27017};
   LayerOptions columns{.port = 9042};
+  /// Without one, HBase's tables are reached only from inside the process.
+  std::optional<std::uint16_t> hbase_port;
   RingOptions ring;
   /// The topology of a replica set or a sharded cluster, such as "members 3". Empty for a single
   /// node, or for whatever the data folder records.

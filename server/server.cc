@@ -37,7 +37,8 @@ Server::Server(const ServeOptions& options)
 
   columns_ = OpenColumns(options, wish);
   documents_ = OpenDocuments(options);
-  test_controller_.emplace(*documents_, *columns_,
+  hbase_ = OpenHbase(options);
+  test_controller_.emplace(*documents_, *columns_, *hbase_,
                            options.temporary || options.allows_test_controls);
 }
 
@@ -79,6 +80,20 @@ std::unique_ptr<Database> Server::OpenColumns(const ServeOptions& options,
   return ring;
 }
 
+std::unique_ptr<Database> Server::OpenHbase(const ServeOptions& options) const {
+  storage::EngineOptions engine = EngineOf(kWideColumnLayer, options.columns);
+  engine.folder = path_ / kHbaseLayer.name;
+  std::optional<Endpoint> endpoint;
+  if (options.hbase_port) endpoint = {options.access.address, *options.hbase_port};
+  return OpenSingleNode(kHbaseLayer, engine, {}, endpoint);
+}
+
+std::vector<LayerStatus> Server::Status() {
+  std::vector all{documents_->Status(), columns_->Status()};
+  if (hbase_->host().listener() != nullptr) all.push_back(hbase_->Status());
+  return all;
+}
+
 sim::Answer Server::Control(std::string_view name, const sim::Words& words) {
   if (const auto* control = sim::FindNamed(TestController::Controls(), name)) {
     test_controller_->Run(*control, words);
@@ -89,6 +104,7 @@ sim::Answer Server::Control(std::string_view name, const sim::Words& words) {
     throw sim::BadCommand("'{}' is not one of {}", name, sim::NamesIn(Controls()));
   }
   if ((name == "flush" || name == "compact") && words.empty()) {
+    hbase_->Control(name, words);
     const sim::Answer answer = columns_->Control(name, words);
     return answer.is_failure ? answer : documents_->Control(name, words);
   }

@@ -40,10 +40,13 @@ class Server {
 
   Database& documents() { return *documents_; }
   Database& columns() { return *columns_; }
+  /// Always a single node, on the same kind of engine as the columns.
+  Database& hbase() { return *hbase_; }
   /// Null if the wide-column database is a single node.
   ServedRing* ring() { return ring_; }
 
-  std::vector<LayerStatus> Status() { return {documents_->Status(), columns_->Status()}; }
+  /// HBase's is among them only if it has a port.
+  std::vector<LayerStatus> Status();
 
   /// Whether those who may use the controls may also read this layer. A login that is the layer's
   /// alone would otherwise have a way round it.
@@ -59,6 +62,7 @@ class Server {
   std::unique_ptr<Database> OpenAlone(const Layer& layer, const LayerOptions& wishes,
                                       const ServeOptions& options) const;
   std::unique_ptr<Database> OpenDocuments(const ServeOptions& options) const;
+  std::unique_ptr<Database> OpenHbase(const ServeOptions& options) const;
   sim::Answer ControlBothClusters(std::string_view name, const sim::Words& words);
   std::unique_ptr<Database> OpenColumns(const ServeOptions& options,
                                         const std::optional<sim::Topology>& wish);
@@ -71,6 +75,7 @@ class Server {
   std::filesystem::path path_;
   std::unique_ptr<Database> documents_;
   std::unique_ptr<Database> columns_;
+  std::unique_ptr<Database> hbase_;
   ServedRing* ring_ = nullptr;
   std::optional<TestController> test_controller_;
 };

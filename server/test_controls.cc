@@ -105,7 +105,7 @@ void TestController::TakeSnapshot(Words& words) {
   if (snapshots_.size() == kMostSnapshots && !snapshots_.contains(name)) {
     throw BadCommand("a server keeps at most {} snapshots. Use a name again", kMostSnapshots);
   }
-  snapshots_.insert_or_assign(name, Snapshots{documents_.Save(), columns_.Save()});
+  snapshots_.insert_or_assign(name, Snapshots{documents_.Save(), columns_.Save(), hbase_.Save()});
 }
 
 void TestController::Restore(Words& words) {
@@ -124,6 +124,7 @@ void TestController::GoBackTo(const Snapshots& snapshots) {
   check_fits(columns_, snapshots.columns);
   documents_.Restore(snapshots.documents);
   columns_.Restore(snapshots.columns);
+  hbase_.Restore(snapshots.hbase);
 }
 
 void TestController::Advance(Words& words) {
@@ -135,6 +136,7 @@ void TestController::Advance(Words& words) {
   });
   documents_.Advance(by);
   columns_.Advance(by);
+  hbase_.Advance(by);
 }
 
 void TestController::Fail(Words& words) {

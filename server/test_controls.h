@@ -1,4 +1,4 @@
-// The controls that tests use, on both databases at once: reset, snapshot, restore, advance, fail
+// The controls that tests use, on all databases at once: reset, snapshot, restore, advance, fail
 // and delay. Those for nodes and networks are in cluster_sim/controls/.
 //
 // Snapshots live in memory, and end with the server.
@@ -26,8 +26,8 @@ class TestController {
   static std::span<const Control> Controls();
 
   /// Unless `is_allowed`, only what is harmless may run.
-  TestController(Database& documents, Database& columns, bool is_allowed)
-      : documents_(documents), columns_(columns), is_allowed_(is_allowed) {}
+  TestController(Database& documents, Database& columns, Database& hbase, bool is_allowed)
+      : documents_(documents), columns_(columns), hbase_(hbase), is_allowed_(is_allowed) {}
 
   /// Any thread may call it. Throws sim::BadCommand before it changes anything.
   void Run(const Control& control, sim::Words words);
@@ -36,6 +36,7 @@ class TestController {
   struct Snapshots {
     Snapshot documents;
     Snapshot columns;
+    Snapshot hbase;
   };
 
   void Reset(sim::Words& words);
@@ -51,6 +52,7 @@ class TestController {
 
   Database& documents_;
   Database& columns_;
+  Database& hbase_;
   bool is_allowed_;
   std::mutex one_at_a_time_;
   std::map<std::string, Snapshots> snapshots_;

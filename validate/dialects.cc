@@ -6,6 +6,7 @@
 #include "validate/cql_generator/generator.h"
 #include "validate/document_dialect.h"
 #include "validate/document_generator.h"
+#include "validate/hbase_dialect.h"
 
 namespace gemel::validate {
 
@@ -16,6 +17,9 @@ std::unique_ptr<Dialect> MakeDialect(client::Protocol protocol, Connector connec
 
     case client::Protocol::kCql:
       return MakeCqlDialect(std::move(connect), random);
+
+    case client::Protocol::kHbase:
+      return MakeHbaseDialect(std::move(connect), random);
   }
   throw client::ClientError("transcripts are not supported for this protocol");
 }
@@ -27,6 +31,9 @@ std::unique_ptr<Generator> MakeGenerator(client::Protocol protocol) {
 
     case client::Protocol::kCql:
       return MakeCqlGenerator();
+
+    case client::Protocol::kHbase:
+      return MakeHbaseGenerator();
   }
   throw client::ClientError("generated requests are not supported for this protocol");
 }

@@ -16,6 +16,7 @@ std::unique_ptr<Generator> MakeGenerator(client::Protocol protocol);
 
 /// Where a protocol's transcripts are, below tests/scripts.
 constexpr std::string_view TranscriptFolder(client::Protocol protocol) {
+  if (protocol == client::Protocol::kHbase) return "hbase/";
   return protocol == client::Protocol::kMongodb ? "documents/" : "cql/";
 }
 

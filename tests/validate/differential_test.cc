@@ -76,7 +76,7 @@ TEST_P(GeneratedCases, NoEngineFlushCompactionOrReopenChangesAnAnswer) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, GeneratedCases,
-                         testing::Combine(testing::Values(Protocol::kMongodb, Protocol::kCql),
+                         testing::Combine(testing::Values(Protocol::kMongodb, Protocol::kCql, Protocol::kHbase),
                                           testing::Values(EngineKind::kLmdb,
                                                           EngineKind::kRocksdb)));
 

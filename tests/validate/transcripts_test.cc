@@ -33,9 +33,11 @@ using Transcripts = testing::TestWithParam<Case>;
 
 TEST_P(Transcripts, AnswerAsRecorded) {
   const auto& [file, setting] = GetParam();
-  const bool is_cql = file.name.starts_with(TranscriptFolder(Protocol::kCql));
-  const Player gemel = GemelPlayer(is_cql ? Protocol::kCql : Protocol::kMongodb, setting.engine,
-                                   setting.disturbance);
+  Protocol protocol = Protocol::kMongodb;
+  for (const Protocol other : {Protocol::kCql, Protocol::kHbase}) {
+    if (file.name.starts_with(TranscriptFolder(other))) protocol = other;
+  }
+  const Player gemel = GemelPlayer(protocol, setting.engine, setting.disturbance);
 
   const Transcript recorded = ParseTranscript(file.text);
   const std::string differences = DescribeDifferences(file.name, recorded, gemel(recorded));
