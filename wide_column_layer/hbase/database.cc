@@ -180,16 +180,15 @@ void Database::Mutate(std::string_view table_name, const RowMutation& change, Ti
 
   // The deletes of a mutation come before its puts, so at the server's time they must not hide
   // them.
-  const auto is_put = [](const Mutation& mutation) { return mutation.value.has_value(); };
   const bool is_now = timestamp == kLatest;
   const Timestamp put_at = is_now ? Now() : timestamp;
   const Timestamp deleted_at =
-      is_now && std::ranges::any_of(change.mutations, is_put) ? put_at - 1 : put_at;
+      is_now && std::ranges::any_of(change.mutations, &Mutation::is_put) ? put_at - 1 : put_at;
 
   const Sequence sequence = NextSequence();
   batch_.Clear();
   for (const Mutation& mutation : change.mutations) {
-    AddToBatch(table, change.row, mutation, is_put(mutation) ? put_at : deleted_at, sequence);
+    AddToBatch(table, change.row, mutation, mutation.is_put() ? put_at : deleted_at, sequence);
   }
   WriteBatchTo(table);
 }
@@ -199,7 +198,7 @@ std::vector<Cell> Database::Update(std::string_view table_name, const RowMutatio
                                    Combine combine) {
   CheckShape(change, kLatest);
   const Table& table = GetEnabledTable(table_name);
-  if (change.mutations.empty()) throw Error(kIoException, "No columns are given");
+  if (change.mutations.empty()) throw Error(kIllegalArgument, "No columns are given");
 
   const Timestamp now = Now();
   const Sequence sequence = NextSequence();
@@ -308,8 +307,9 @@ Compaction Database::Flush(std::string_view name) {
 }
 
 Compaction Database::Compact(std::string_view name, bool is_major) {
-  const Table& table = GetEnabledTable(name);
-  return Begin(table, {.up_to = table.flushed, .drops_markers = is_major});
+  const Table& table = GetTable(name);
+  // A disabled table has no open region to compact.
+  return Begin(table, {.up_to = table.is_enabled ? table.flushed : 0, .drops_markers = is_major});
 }
 
 // Waiting until as much was written as was kept makes the work proportional to the writes.

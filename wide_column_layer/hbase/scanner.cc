@@ -35,7 +35,7 @@ Scanner::Scanner(const Table& table, const ScanOptions& options, Sequence read_p
   if (!options.filter) return;
   query_.filter = ParseFilter(*options.filter, options.is_reversed);
   if (batch_ > 0 && query_.filter->NeedsWholeRows()) {
-    throw Error(kDoNotRetry,
+    throw Error(kRetriesExhausted,
                 "IncompatibleFilterException: this filter needs whole rows, so it takes no batch");
   }
 }

@@ -58,6 +58,8 @@ struct Mutation {
   std::string column;
   /// Without one, it deletes every version up to the timestamp.
   std::optional<std::string> value;
+
+  bool is_put() const { return value.has_value(); }
 };
 
 struct RowMutation {

@@ -51,7 +51,8 @@ class Parser {
       filter = WhilePassing(ParseOne());
     } else if (TakeMark('(')) {
       filter = ParseAny();
-      if (!TakeMark(')')) Fail("AND, OR or )");
+      // HBase lets the end of the text close a bracket.
+      if (!TakeMark(')') && !rest_.empty()) Fail("AND, OR or )");
     } else {
       filter = MakeFilter(ParseCall());
     }

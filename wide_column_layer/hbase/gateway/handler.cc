@@ -155,6 +155,7 @@ class Handler final : public thrift::HbaseIf {
     RefuseAny(with);
     const Selection selection{columns, before};
     Guarded([&] {
+      if (rows.size() > 1) CheckBatchIsServed(table);
       std::size_t size = 0;
       for (const std::string& key : rows) {
         Row row{key, database().Get(table, key, selection)};
@@ -177,7 +178,7 @@ class Handler final : public thrift::HbaseIf {
     RowMutation change{row};
     for (const thrift::Change& one : changes) change.mutations.push_back(FromThrift(one));
     Guarded<Declares::kIllegalArgument>([&] {
-      if (!MustWaitToPut(table, row, timestamp)) Mutate(table, change, timestamp);
+      if (!MustWait(table, row, timestamp)) Mutate(table, change, timestamp);
     });
   }
   void mutateRows(Bytes table, const std::vector<thrift::RowChanges>& rows,
@@ -203,7 +204,7 @@ class Handler final : public thrift::HbaseIf {
     Guarded<Declares::kIllegalArgument>([&] {
       for (const RowMutation& put : puts) {
         CheckSizes(put);
-        if (MustWaitToPut(table, put.row, timestamp)) return;
+        if (MustWait(table, put.row, timestamp)) return;
       }
       MutateEach(table, puts, timestamp);
       MutateEach(table, deletes, timestamp);
@@ -236,16 +237,16 @@ class Handler final : public thrift::HbaseIf {
 
   std::int64_t atomicIncrement(Bytes table, Bytes row, Bytes column, std::int64_t amount) override {
     return Guarded([&] {
-      return MustWaitToUpdate(table, row) ? 0 : database().Increment(table, row, column, amount);
+      return MustWait(table, row) ? 0 : Increment(table, row, column, amount);
     });
   }
   void increment(const thrift::Increment& request) override { incrementRows({request}); }
   void incrementRows(const std::vector<thrift::Increment>& requests) override {
     Guarded([&] {
-      const auto must_wait = [&](const auto& one) { return MustWaitToUpdate(one.table, one.row); };
+      const auto must_wait = [&](const auto& one) { return MustWait(one.table, one.row); };
       if (std::ranges::any_of(requests, must_wait)) return;
       for (const thrift::Increment& one : requests) {
-        database().Increment(one.table, one.row, one.column, one.amount);
+        Increment(one.table, one.row, one.column, one.amount);
       }
     });
   }
@@ -258,8 +259,9 @@ class Handler final : public thrift::HbaseIf {
       suffixes.mutations.push_back({request.columns[i], request.values[i]});
     }
     Guarded([&] {
-      if (MustWaitToUpdate(request.table, request.row)) return;
+      if (MustWait(request.table, request.row)) return;
       appended = ToThrift(database().Append(request.table, suffixes));
+      NoteWrite(request.table, request.row);
     });
   }
   bool checkAndPut(Bytes table, Bytes row, Bytes column, Bytes expected, const thrift::Change& put,
@@ -267,11 +269,11 @@ class Handler final : public thrift::HbaseIf {
     RefuseAny(with);
     return Guarded<Declares::kIllegalArgument>([&] {
       if (put.is_delete) throw Error(kIllegalArgument, "checkAndPut cannot delete");
-      if (MustWaitToPut(table, row, kLatest) ||
+      if (MustWait(table, row) ||
           !database().CheckAndMutate(table, column, expected, {row, {FromThrift(put)}})) {
         return false;
       }
-      gateway_.recent_writes().Note(database().Now(), table, row, {session_, false});
+      NoteWrite(table, row);
       return true;
     });
   }
@@ -341,33 +343,44 @@ class Handler final : public thrift::HbaseIf {
     return Guarded([&] { return database().OpenScanner(table, options); });
   }
 
-  // See RecentWrites. A call waits only once, because a test's clock may stand still.
-  bool WaitIf(bool is_too_soon) {
-    if (is_too_soon && !call_.has_waited) call_.need = Call::Need::kNextMillisecond;
-    return call_.need == Call::Need::kNextMillisecond;
+  /// See RecentWrites. A call waits only once, because a test's clock may stand still.
+  bool MustWait(Bytes table, Bytes row, Timestamp timestamp = kLatest) {
+    if (timestamp != kLatest || call_.has_waited) return false;
+    const auto* recent = gateway_.recent_writes().Find(database().Now(), table, row);
+    if (recent == nullptr) return false;
+    const auto keeps_versions = [](const Store& store) { return store.family.versions > 1; };
+    const bool would_replace = recent->session == session_ &&
+                               std::ranges::any_of(database().GetTable(table).stores, keeps_versions);
+    if (!recent->is_delete && !would_replace) return false;
+    call_.need = Call::Need::kNextMillisecond;
+    return true;
   }
-  bool MustWaitToUpdate(Bytes table, Bytes row) {
-    return WaitIf(gateway_.recent_writes().WasDeleted(database().Now(), table, row));
+
+  void NoteWrite(Bytes table, Bytes row, bool is_delete = false) {
+    gateway_.recent_writes().Note(database().Now(), table, row, {session_, is_delete});
   }
-  bool MustWaitToPut(Bytes table, Bytes row, Timestamp timestamp) {
-    return timestamp == kLatest &&
-           (MustWaitToUpdate(table, row) ||
-            WaitIf(gateway_.recent_writes().WasWrittenBy(session_, database().Now(), table, row)));
+
+  std::int64_t Increment(Bytes table, Bytes row, Bytes column, std::int64_t amount) {
+    const std::int64_t sum = database().Increment(table, row, column, amount);
+    NoteWrite(table, row);
+    return sum;
   }
 
   void Mutate(Bytes table, const RowMutation& change, Timestamp timestamp) {
     database().Mutate(table, change, timestamp);
     if (timestamp != kLatest) return;
-    const bool is_delete = std::ranges::none_of(
-        change.mutations, [](const Mutation& mutation) { return mutation.value.has_value(); });
-    gateway_.recent_writes().Note(database().Now(), table, change.row, {session_, is_delete});
+    NoteWrite(table, change.row, std::ranges::none_of(change.mutations, &Mutation::is_put));
+  }
+
+  /// HBase's client sends a batch to the regions that it knows of, without asking about the table.
+  void CheckBatchIsServed(Bytes table) {
+    if (database().GetTable(table).is_enabled) return;
+    throw Error(kNotServingRegion, "{} is disabled (TableNotEnabledException)", table);
   }
 
   /// A row with an unknown family fails, and the others are written all the same.
   void MutateEach(Bytes table, const std::vector<RowMutation>& changes, Timestamp timestamp) {
-    if (!changes.empty() && !database().GetTable(table).is_enabled) {
-      throw Error(kNotServingRegion, "{} is disabled (TableNotEnabledException)", table);
-    }
+    if (!changes.empty()) CheckBatchIsServed(table);
     std::exception_ptr failure;
     for (const RowMutation& change : changes) {
       try {

@@ -146,17 +146,6 @@ auto RecentWrites::Find(Timestamp now, std::string_view table, std::string_view 
   return found == writes_.end() ? nullptr : &found->second;
 }
 
-bool RecentWrites::WasDeleted(Timestamp now, std::string_view table, std::string_view row) const {
-  const Write* write = Find(now, table, row);
-  return write != nullptr && write->is_delete;
-}
-
-bool RecentWrites::WasWrittenBy(std::uint64_t session, Timestamp now, std::string_view table,
-                                std::string_view row) const {
-  const Write* write = Find(now, table, row);
-  return write != nullptr && write->session == session;
-}
-
 std::unique_ptr<Session> Gateway::Connect(Channel& channel) {
   return std::make_unique<GatewaySession>(*this, ++sessions_, channel);
 }
@@ -194,7 +183,7 @@ void Gateway::Flush() {
 void Gateway::Compact() {
   Flush();
   for (const auto& [name, table] : database().tables()) {
-    if (table.is_enabled) database_->Finish(database_->Compact(name, /*is_major=*/true));
+    database_->Finish(database_->Compact(name, /*is_major=*/true));
   }
 }
 

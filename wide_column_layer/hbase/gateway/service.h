@@ -29,14 +29,10 @@ class RecentWrites {
   };
 
   void Note(Timestamp now, std::string_view table, std::string_view row, Write write);
-  /// Whether anybody has just deleted from the row.
-  bool WasDeleted(Timestamp now, std::string_view table, std::string_view row) const;
-  bool WasWrittenBy(std::uint64_t session, Timestamp now, std::string_view table,
-                    std::string_view row) const;
-
- private:
+  /// Who wrote last, and whether anybody deleted. Null if the row was left alone.
   const Write* Find(Timestamp now, std::string_view table, std::string_view row) const;
 
+ private:
   Timestamp now_ = 0;
   std::unordered_map<std::size_t, Write> writes_;  // By a hash: a collision only costs a wait.
 };

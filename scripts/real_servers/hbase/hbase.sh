@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Runs a program with real HBase on its class path, after installing HBase if need be.
+#
+#   hbase.sh install
+#   hbase.sh ZOOKEEPER_PORT server DATA_FOLDER [JAVA_OPTION...]
+#   hbase.sh ZOOKEEPER_PORT COMMAND...       a client: anything that starts a Java machine
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+
+readonly version=2.6.4
+readonly jars=${XDG_CACHE_HOME:-$HOME/.cache}/gemel/hbase-$version
+
+if [[ ! -d $jars ]]; then
+  echo "Installing HBase $version into $jars" >&2
+  # Maven writes beside its file.
+  mkdir -p "$jars.part"
+  cp "$here/pom.xml" "$jars.part"
+  mvn --batch-mode --quiet --file "$jars.part/pom.xml" dependency:copy-dependencies \
+    "-Dhbase.version=$version" "-DoutputDirectory=$jars.part" >&2
+  mv "$jars.part" "$jars"
+fi
+[[ $1 != install ]] || exit 0
+
+export CLASSPATH="$here:$jars/*" JAVA_TOOL_OPTIONS="-Dgemel.port=$1 -Dgemel.log=FATAL"
+for package in java.nio sun.nio.ch java.lang jdk.internal.misc; do
+  JAVA_TOOL_OPTIONS+=" --add-opens=java.base/$package=ALL-UNNAMED"
+done
+# HBase's own start script lets its network library use these.
+JAVA_TOOL_OPTIONS+=" -Dorg.apache.hbase.thirdparty.io.netty.tryReflectionSetAccessible=true"
+[[ $2 == server ]] || exec "${@:2}"
+
+exec java "${@:4}" -Dgemel.log=INFO "-Dgemel.data=$3" org.apache.hadoop.hbase.master.HMaster start \
+  >>"$3.log" 2>&1
