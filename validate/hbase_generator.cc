@@ -31,8 +31,9 @@ Grammar MakeGrammar() {
        {"get t <row> <selection>", "get t <row>,<row>,<row> <selection>",
         "versions t <row> <column> <count> <before>", "versions t <row> <family> 9 <before>"}},
       {"scan",
-       {"scan t <selection> <range> <cut>", "scan t <selection> <range> --filter=<filter>",
-        "scan t <range> --filter=<filter>", "scan t --filter=<filter>"}},
+       {"scan t <selection> <range> <cut>", "scan t <selection> <back> <cut>",
+        "scan t <selection> <range> --filter=<filter>", "scan t <range> --filter=<filter>",
+        "scan t --filter=<filter>", "scan t --filter=<filter>", "scan t <back> --filter=<simple>"}},
 
       {"row", {"a", "ab", "b", "b\\x00", "b1", "c", "\\xFF"}},
       {"family", {"f", "f", "g"}},
@@ -48,29 +49,33 @@ Grammar MakeGrammar() {
       {"before", {"", "", "<time>"}},
       {"selection", {"<before>", "<before>", "<wanted> <before>", "<wanted> <wanted> <before>"}},
       {"wanted", {"<family>", "<column>", "<column>", "e"}},
-      {"range",
-       {"", "--reversed", "--start=<row>", "--stop=<row>", "--start=<row> --stop=<row>",
-        "--reversed --start=<row>", "--reversed --start=<row> --stop=<row>"}},
+      {"range", {"", "--start=<row>", "--stop=<row>", "--start=<row> --stop=<row>"}},
+      {"back", {"--reversed <range>"}},
       {"cut", {"", "--limit=<count>", "--batch=<count>"}},
 
       {"filter",
        {"<one>", "<one>", "<one> AND <one>", "<one> OR <one>", "(<one> OR <one>) AND <one>",
         "<one> AND <one> OR <one>", "SKIP <of_cells>", "WHILE <one>"}},
-      {"one", {"<of_cells>", "<of_cells>", "<of_rows>"}},
+      {"one", {"<simple>", "<simple>", "<simple>", "<of_one_column>"}},
+      {"simple", {"<of_cells>", "<of_cells>", "<of_rows>"}},
       {"of_rows",
        {"PrefixFilter('<row>')", "RowFilter(<order>, 'binary:<row>')",
         "RowFilter(<order>, 'binaryprefix:<row>')", "InclusiveStopFilter('<row>')",
-        "PageFilter(<count>)", "SingleColumnValueFilter(<named>, <test>)",
+        "PageFilter(<count>)"}},
+      // HBase refuses some of these in a reversed scan.
+      {"of_one_column",
+       {"ColumnValueFilter(<named>, <test>)", "SingleColumnValueFilter(<named>, <test>)",
         "SingleColumnValueFilter(<named>, <test>, <flag>, <flag>)",
         "SingleColumnValueExcludeFilter(<named>, <test>)", "DependentColumnFilter(<named>)",
         "DependentColumnFilter(<named>, <flag>, <test>)"}},
       {"of_cells",
        {"ValueFilter(<test>)", "ValueFilter(<test>)", "KeyOnlyFilter()", "FirstKeyOnlyFilter()",
-        "FamilyFilter(<order>, 'binary:<family>')", "QualifierFilter(<order>, 'binary:<qualifier>')",
-        "ColumnPrefixFilter('<qualifier>')", "MultipleColumnPrefixFilter('<qualifier>', 'b1')",
+        "FamilyFilter(<order>, 'binary:<family>')",
+        "QualifierFilter(<order>, 'binary:<qualifier>')", "ColumnPrefixFilter('<qualifier>')",
+        "MultipleColumnPrefixFilter('<qualifier>', 'b1')",
         "ColumnRangeFilter('<qualifier>', <flag>, '<qualifier>', <flag>)",
         "ColumnPaginationFilter(<count>, <count>)", "ColumnCountGetFilter(<digit>)",
-        "TimestampsFilter(<digit>, 1<digit>, 2<digit>)", "ColumnValueFilter(<named>, <test>)"}},
+        "TimestampsFilter(<digit>, 1<digit>, 2<digit>)"}},
       {"named", {"'<family>', '<qualifier>'"}},
       {"test",
        {"<order>, 'binary:<value>'", "<order>, 'binaryprefix:<value>'",
@@ -81,16 +86,32 @@ Grammar MakeGrammar() {
   };
 }
 
-constexpr auto kFeatures = std::to_array<std::string_view>(
-    {"put t", "delete t", "batch t", "mutate t", "increment t", "append t", "check_and_put t",
-     "get t", "versions t", "scan t", "flush t", "major_compact t", "--reversed", "--limit",
-     "--batch", "--filter", "AND", "OR", "SKIP", "WHILE"});
+constexpr auto kFeatures = std::to_array<std::string_view>({"put t",
+                                                            "delete t",
+                                                            "batch t",
+                                                            "mutate t",
+                                                            "increment t",
+                                                            "append t",
+                                                            "check_and_put t",
+                                                            "get t",
+                                                            "versions t",
+                                                            "scan t",
+                                                            "flush t",
+                                                            "major_compact t",
+                                                            "--reversed",
+                                                            "--limit",
+                                                            "--batch",
+                                                            "--filter",
+                                                            "AND",
+                                                            "OR",
+                                                            "SKIP",
+                                                            "WHILE"});
 
 class HbaseGenerator final : public Generator {
  public:
   HbaseGenerator() {
     for (const std::string_view feature : kFeatures) counts_.emplace(feature, 0);
-    for (const std::string_view rule : {"of_rows", "of_cells"}) {
+    for (const std::string_view rule : {"of_rows", "of_cells", "of_one_column"}) {
       for (const std::string_view call : grammar_.at(rule)) {
         counts_.emplace(call.substr(0, call.find('(')), 0);
       }

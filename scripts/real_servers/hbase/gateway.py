@@ -294,7 +294,8 @@ class Gateway:
         if wish.batch is not None:
             scan.setBatch(wish.batch)
         if wish.filter is not None:
-            scan.setFilter(hbase.filter.ParseFilter().parseFilterString(raw(wish.filter)))
+            text = jpype.JArray(jpype.JByte)(raw(wish.filter))  # Or it would be taken for a String.
+            scan.setFilter(hbase.filter.ParseFilter().parseFilterString(text))
         scan.setReversed(bool(wish.is_reversed))
         scanner = next(self.scanner_ids)
         self.scanners[scanner] = self.table(table).getScanner(scan), bool(wish.sorts_columns)
