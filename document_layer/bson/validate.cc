@@ -9,13 +9,18 @@ constexpr std::size_t kEmptyDocumentSize = kSizePrefix + 1;
 /// A nested document takes at least a type, the end of a name, a size and its own end.
 constexpr std::size_t kLeastBytesPerLevel = 2 + kEmptyDocumentSize;
 
-void Require(bool holds, std::string_view problem) {
-  if (!holds) Fail(Code::kInvalidBSON, "invalid BSON: {}", problem);
+// Out of line, so that the checks themselves are small enough to be inlined.
+[[noreturn, gnu::noinline]] void Reject(std::string_view problem) {
+  Fail(Code::kInvalidBSON, "invalid BSON: {}", problem);
 }
 
-std::string_view Take(std::string_view& bytes, std::size_t size) {
+void Require(bool holds, std::string_view problem) {
+  if (!holds) Reject(problem);
+}
+
+inline std::string_view Take(std::string_view& bytes, std::size_t size) {
   Require(size <= bytes.size(), "a value runs past the end of its document");
-  const std::string_view taken = bytes.substr(0, size);
+  const std::string_view taken(bytes.data(), size);
   bytes.remove_prefix(size);
   return taken;
 }

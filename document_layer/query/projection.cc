@@ -1,6 +1,8 @@
 #include "document_layer/query/projection.h"
 
 #include <algorithm>
+#include <charconv>
+#include <utility>
 
 #include "document_layer/aggregate/limits.h"
 #include "document_layer/context.h"
@@ -128,6 +130,82 @@ class Projector {
   bool position_used_ = false;
 };
 
+bool OnlyPicks(const Node& node) {
+  return node.action == Action::kKeep || node.action == Action::kDrop ||
+         (node.action == Action::kDescend && std::ranges::all_of(node.children, OnlyPicks));
+}
+
+/// An inclusion of plain paths. Projector would build each level apart and copy it into the one
+/// above, which is most of the work when paths are deep. This writes each byte once.
+class Picker {
+ public:
+  explicit Picker(std::string& buffer) : buffer_(buffer) {}
+
+  void Fields(const Node& node, bson::Document document) {
+    const std::size_t start = Begin();
+    std::size_t unseen = node.children.size();
+    for (const bson::Field& field : document) {
+      const Node* child = node.Find(field.name);
+      if (child == nullptr) continue;
+      if (child->action == Action::kKeep) {
+        Put(field.bytes);
+      } else if (child->action == Action::kDescend && Nests(field.value)) {
+        Put({field.bytes.data(), field.value.content().data()});
+        Descend(*child, field.value);
+      }
+      if (--unseen == 0) break;
+    }
+    End(start);
+  }
+
+ private:
+  static bool Nests(Value value) { return value.is_document() || value.is_array(); }
+
+  void Descend(const Node& node, Value value) {
+    if (value.is_document()) return Fields(node, value.document());
+    constexpr std::size_t kMostDigits = 10;
+    const std::size_t start = Begin();
+    std::uint32_t kept = 0;
+    for (const Value element : value.elements()) {
+      if (!Nests(element)) continue;
+      char* const head = Room(1 + kMostDigits + 1);
+      *head = static_cast<char>(element.type());
+      char* const name_end = std::to_chars(head + 1, head + 1 + kMostDigits, kept++).ptr;
+      *name_end = '\0';
+      used_ += name_end + 1 - head;
+      Descend(node, element);
+    }
+    End(start);
+  }
+
+  char* Room(std::size_t size) {
+    constexpr std::size_t kSpareBytes = 512;
+    if (used_ + size > buffer_.size()) buffer_.resize(used_ + size + kSpareBytes);
+    return &buffer_[used_];
+  }
+
+  void Put(std::string_view bytes) { used_ += bytes.copy(Room(bytes.size()), bytes.size()); }
+
+  std::size_t Begin() { return std::exchange(used_, used_ + bson::kSizePrefix); }
+
+  void End(std::size_t start) {
+    *Room(1) = '\0';
+    StoreLittle(&buffer_[start], static_cast<std::uint32_t>(++used_ - start));
+  }
+
+  std::string& buffer_;
+  std::size_t used_ = 0;
+};
+
+// Each step down a path waits for the bytes that say where the next one is. Asked for together,
+// they arrive in the time of a few.
+void Prefetch(bson::Document document) {
+  constexpr std::size_t kCacheLine = 64;
+  constexpr std::size_t kMostBytes = 4096;
+  const std::string_view bytes = document.bytes().substr(0, kMostBytes);
+  for (std::size_t at = 0; at < bytes.size(); at += kCacheLine) __builtin_prefetch(&bytes[at]);
+}
+
 }  // namespace
 
 Projection::Projection(bson::Document specification, const Condition* filter, bool adds_fields,
@@ -137,6 +215,9 @@ Projection::Projection(bson::Document specification, const Condition* filter, bo
       context_(context),
       root_(std::make_unique<Node>()) {
   mode_ = ParseProjection(specification, filter, adds_fields, context, *root_);
+  const auto descends = [](const Node& child) { return child.action == Action::kDescend; };
+  root_->picks_deeply = mode_ == Mode::kInclude && OnlyPicks(*root_) &&
+                        std::ranges::any_of(root_->children, descends);
 }
 
 Projection::Projection(Projection&&) noexcept = default;
@@ -157,6 +238,12 @@ Projection Projection::ForAddFields(bson::Document specification, Context& conte
 
 bson::Document Projection::Apply(bson::Document document) {
   arena_.Reset();
+  if (root_->picks_deeply) {
+    Prefetch(document);
+    std::string& picked = arena_.NewBuffer();
+    Picker(picked).Fields(*root_, document);
+    return bson::Document(picked);
+  }
   const Frame frame{document, arena_, context_};
   Builder result(arena_.NewBuffer());
   Projector(mode_, filter_, frame).Fields(*root_, document, result);

@@ -21,6 +21,7 @@ struct Projection::Node {
   std::map<std::string_view, std::size_t> by_name;  // Positions in `children`.
   bool computes = false;                            // Some node below is kCompute.
   bool has_position = false;                        // Some node below is kMatchedPosition.
+  bool picks_deeply = false;  // Of the root: it only includes paths, and some have dots.
 
   std::unique_ptr<Expression> expression;  // kCompute.
   std::int64_t skip = 0;                   // kSlice; from the end if negative.
