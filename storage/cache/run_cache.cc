@@ -24,6 +24,21 @@ std::shared_ptr<Run> Hit(std::shared_ptr<Run> run) {
   return run;
 }
 
+/// Makes the run end at `key`, unless that would leave half of its bytes unused.
+bool CutShort(Run& run, std::string_view key) {
+  const auto first_cut = std::ranges::partition_point(
+      run.entries, [&](const Run::Entry& entry) { return run.KeyOf(entry) < key; });
+  std::size_t kept = 0;
+  for (auto entry = run.entries.begin(); entry != first_cut; ++entry) {
+    kept += entry->key_size + entry->value_size;
+  }
+  if (2 * kept <= run.bytes.size()) return false;
+  run.entries.erase(first_cut, run.entries.end());
+  run.covered.end = key;
+  run.following.reset();
+  return true;
+}
+
 }  // namespace
 
 std::size_t Run::Weight() const {
@@ -221,8 +236,14 @@ void RunCache::Forget(const Change& change) {
   Runs& runs = runs_[change.space];
   auto run = runs.upper_bound(change.key);
   const auto last = change.kind == Change::Kind::kEraseRange ? runs.lower_bound(change.value) : run;
-  if (run != runs.begin() && std::prev(run)->second->covered.Contains(change.key)) --run;
+  if (run != runs.begin() && std::prev(run)->second->covered.Contains(change.key)) {
+    Run& changed = *std::prev(run)->second;
+    used_bytes_ -= changed.Weight();
+    if (!CutShort(changed, change.key)) --run;
+    used_bytes_ += changed.Weight();
+  }
   for (; run != last; run = runs.erase(run)) used_bytes_ -= run->second->Weight();
+  MakeRoomFor(0);
 }
 
 }  // namespace gemel::storage
