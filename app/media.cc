@@ -94,13 +94,19 @@ media::Summary SummaryOfModel(const std::string& name, media::Store& store) {
   return media::SummaryOf(media::XmlFile(*xml).root());
 }
 
+/// A file may have been loaded under another spelling of its path.
+bool IsSameScene(std::string_view stored_name, const std::string& given, bool has_same_summary) {
+  std::error_code ignored;
+  return stored_name == media::NameOfFile(given) ||
+         (has_same_summary && fs::equivalent(stored_name, given, ignored));
+}
+
 std::vector<Match> FindMatches(const MediaOptions& options) {
   const media::Filter filter = FilterOf(options);
   const Stores stores(options.target, IfNoFolder::kFail);
   media::Store& store = stores.Loaded();
   std::optional<media::Summary> model;
   if (options.like) model = SummaryOfModel(*options.like, store);
-  const std::string model_name = media::NameOfFile(options.like.value_or(""));
   const std::size_t limit = options.limit.value_or(model ? kUsualLikenessLimit : SIZE_MAX);
 
   // A heap, with the worst match on top.
@@ -109,7 +115,7 @@ std::vector<Match> FindMatches(const MediaOptions& options) {
     return std::tie(right.likeness, left.name) < std::tie(left.likeness, right.name);
   };
   store.Search(filter, media::Indexes::kUsed, [&](std::string_view name, const auto& summary) {
-    if (name == model_name) return;
+    if (model && IsSameScene(name, *options.like, summary == *model)) return;
     Match& match = matches.emplace_back(Match{std::string(name), summary});
     if (model) match.likeness = Likeness(*model, summary);
     std::ranges::push_heap(matches, is_better);

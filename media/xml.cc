@@ -9,11 +9,13 @@
 #include <array>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "wide_column_layer/types/values.h"
 
 namespace gemel::media {
 namespace {
@@ -26,6 +28,9 @@ constexpr int kMostDepth = 1000;
 
 std::string Gunzip(std::string_view bytes) {
   constexpr int kGzipHeader = 16;
+  // A large file that has shrunk more than this is one thing said over and over.
+  constexpr std::size_t kMostRatio = 300;
+  const std::size_t limit = std::clamp(bytes.size() * kMostRatio, kMostBytes / 8, kMostBytes);
   z_stream stream{};
   stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
   stream.avail_in = bytes.size();
@@ -40,8 +45,8 @@ std::string Gunzip(std::string_view bytes) {
     const int status = inflate(&stream, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END) throw Refusal("its gzip is damaged or cut off");
     const std::size_t size = block.size() - stream.avail_out;
-    if (text.size() + size > kMostBytes) {
-      throw Refusal(fmt::format("its gzip expands past the limit of {} MiB", kMostMebibytes));
+    if (text.size() + size > limit) {
+      throw Refusal(fmt::format("its gzip expands past its limit of {} MiB", limit >> 20));
     }
     text.append(block.data(), size);
     if (status == Z_STREAM_END && stream.avail_in == 0) return text;
@@ -68,8 +73,10 @@ std::string EncodingOf(std::string_view bytes) {
   return ucnv_compareNames(declared, "UTF-16") == 0 ? "UTF-8" : declared;
 }
 
-std::string ToUtf8(std::string_view bytes) {
-  const std::string encoding = EncodingOf(bytes);
+std::optional<std::string> Converted(std::string_view bytes, const std::string& encoding) {
+  if (ucnv_compareNames(encoding.c_str(), "UTF-8") == 0) {
+    return wide_column::IsUtf8(bytes) ? std::optional<std::string>(bytes) : std::nullopt;
+  }
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUConverterPointer converter(ucnv_open(encoding.c_str(), &status));
   if (U_FAILURE(status)) throw Refusal(fmt::format("its encoding '{}' is unknown", encoding));
@@ -77,14 +84,20 @@ std::string ToUtf8(std::string_view bytes) {
                       &status);
   const icu::UnicodeString characters(bytes.data(), static_cast<std::int32_t>(bytes.size()),
                                       converter.getAlias(), status);
-  if (U_FAILURE(status) || characters.indexOf(u'\0') >= 0) {
-    throw Refusal(fmt::format("this is not text in {}. Save it so, or declare its encoding",
-                              encoding));
-  }
+  if (U_FAILURE(status)) return std::nullopt;
   std::string text;
-  characters.toUTF8String(text);
-  text.erase(0, text.size() - WithoutByteOrderMark(text).size());
-  return text;
+  return characters.toUTF8String(text);
+}
+
+std::string ToUtf8(std::string_view bytes) {
+  const std::string encoding = EncodingOf(bytes);
+  std::optional<std::string> text = Converted(bytes, encoding);
+  if (!text) {
+    throw Refusal(fmt::format("this is not text in {}. Save it so, or declare its encoding", encoding));
+  }
+  if (text->find('\0') != std::string::npos) throw Refusal("this is not XML: it holds a zero byte");
+  text->erase(0, text->size() - WithoutByteOrderMark(*text).size());
+  return std::move(*text);
 }
 
 bool IsElement(pugi::xml_node node) { return node.type() == pugi::node_element; }

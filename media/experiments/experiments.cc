@@ -25,7 +25,7 @@ struct Corpus {
   std::vector<Entry> entries;
   /// For each entry.
   std::vector<Facts> facts;
-  /// The order in which entries are fetched and written.
+  /// The order in which entries are fetched, as if by many users.
   std::vector<std::size_t> order;
   Tally field_values;
   Totals totals;
@@ -102,7 +102,7 @@ void Require(bool is_right, std::string_view what) {
   if (!is_right) throw std::runtime_error(fmt::format("a wrong answer: {}", what));
 }
 
-/// A shape spectrum, like the one that the study adds. It differs from round to round, since a
+/// A shape spectrum, as in the study's Shape3D. It differs from round to round, since a
 /// server may skip a write that changes nothing.
 class NewDescriptor {
  public:
@@ -130,10 +130,10 @@ class NewDescriptor {
 
 class StoreExperiments final : public Experiments {
  public:
-  StoreExperiments(const client::Target& target, const std::string& scratch,
-                   std::size_t connections, std::shared_ptr<const Corpus> corpus)
+  StoreExperiments(const client::Target& target, const StorageTerms& terms, std::size_t connections,
+                   std::shared_ptr<const Corpus> corpus)
       : corpus_(std::move(corpus)), is_in_process_(!target.connect()->descriptor()) {
-    const StoreOptions options{scratch, /*can_avoid_indexes=*/true, clock_, random_};
+    const StoreOptions options{target.database, /*can_avoid_indexes=*/true, terms, clock_, random_};
     while (stores_.size() < connections) stores_.push_back(OpenStore(target, options));
   }
 
@@ -178,10 +178,10 @@ class StoreExperiments final : public Experiments {
   Store& store() { return *stores_.front(); }
   std::size_t size() const { return corpus_->entries.size(); }
 
-  /// Keeps one operation in flight on each store, for `count` entries.
+  /// Keeps one operation in flight on each store, and gives each half the operation's number.
   std::int64_t InTurn(std::size_t count, const auto& send, const auto& receive) {
     const auto call = [&](const auto& half, std::size_t operation) {
-      half(*stores_[operation % stores_.size()], corpus_->order[operation % size()]);
+      half(*stores_[operation % stores_.size()], operation);
     };
     // In this process a reply waits for a commit, which a whole wave of requests should share.
     const std::size_t wave = is_in_process_ ? stores_.size() : 1;
@@ -196,12 +196,13 @@ class StoreExperiments final : public Experiments {
 
   std::int64_t Fetch() {
     const std::int64_t added_bytes = added_ ? added_->value_bytes() : 0;
+    const auto chosen = [&](std::size_t operation) { return corpus_->order[operation % size()]; };
     return InTurn(
         std::max(size(), kFewestFetches),
-        [&](Store& store, std::size_t i) { store.SendFetch(corpus_->entries[i].name); },
-        [&](Store& store, std::size_t i) {
-          Require(store.ReceiveFetch() == corpus_->facts[i].value_bytes + added_bytes,
-                  corpus_->entries[i].name);
+        [&](Store& store, std::size_t n) { store.SendFetch(corpus_->entries[chosen(n)].name); },
+        [&](Store& store, std::size_t n) {
+          Require(store.ReceiveFetch() == corpus_->facts[chosen(n)].value_bytes + added_bytes,
+                  corpus_->entries[chosen(n)].name);
         });
   }
 
@@ -213,6 +214,7 @@ class StoreExperiments final : public Experiments {
     return kScans;
   }
 
+  /// File after file, as an extractor would.
   std::int64_t Write() {
     added_.emplace(++writes_);
     return InTurn(
@@ -284,9 +286,9 @@ std::shared_ptr<const Corpus> ReadCorpus(const std::string& path, std::uint64_t 
 std::size_t SizeOf(const Corpus& corpus) { return corpus.entries.size(); }
 
 std::unique_ptr<Experiments> Experiments::On(const client::Target& target,
-                                             const std::string& scratch, std::size_t connections,
+                                             const StorageTerms& terms, std::size_t connections,
                                              std::shared_ptr<const Corpus> corpus) {
-  return std::make_unique<StoreExperiments>(target, scratch, connections, std::move(corpus));
+  return std::make_unique<StoreExperiments>(target, terms, connections, std::move(corpus));
 }
 
 std::unique_ptr<Experiments> Experiments::OnFiles(std::shared_ptr<const Corpus> corpus) {

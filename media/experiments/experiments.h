@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "client/target.h"
+#include "media/store/terms.h"
 
 namespace gemel::media {
 
@@ -44,8 +45,8 @@ struct Step {
 
 class Experiments {
  public:
-  /// The database or keyspace `scratch` must be unused, and is the caller's to drop.
-  static std::unique_ptr<Experiments> On(const client::Target& target, const std::string& scratch,
+  /// The target's database or keyspace must be unused, and is the caller's to drop.
+  static std::unique_ptr<Experiments> On(const client::Target& target, const StorageTerms& terms,
                                          std::size_t connections, std::shared_ptr<const Corpus> corpus);
   /// The baseline: XPath over plain files in a temporary folder.
   static std::unique_ptr<Experiments> OnFiles(std::shared_ptr<const Corpus> corpus);

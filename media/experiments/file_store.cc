@@ -17,7 +17,6 @@ class FileStore final : public Store {
  public:
   void Create() override {}
   bool Exists() override { return true; }
-  void Drop() override { files_.clear(); }
 
   std::size_t Put(std::span<const Entry> entries) override {
     std::size_t replaced = 0;

@@ -93,6 +93,16 @@ Vector SpreadOf(const x3d::Moments& moments) {
   return {std::sqrt(trace), pairwise_products / 3, glm::determinant(unit)};
 }
 
+struct SpotAngles {
+  double beam_width;
+  double cut_off;
+};
+
+SpotAngles UsualSpotAngles(double version) {
+  if (version >= 4) return {3 * pi / 16, pi / 2};
+  return version >= 3.3 ? SpotAngles{pi / 4, pi / 2} : SpotAngles{pi / 2, pi / 4};
+}
+
 Vector UnitOr(const Vector& vector, const Vector& otherwise) {
   return glm::length(vector) > 0 ? glm::normalize(vector) : otherwise;
 }
@@ -228,9 +238,7 @@ class Writer {
     constexpr double kUsualRadius = 100;
     const bool is_directional = light.type() == "DirectionalLight";
     const bool is_spot = light.type() == "SpotLight";
-    // X3D 4 changed a spot's defaults.
-    const bool is_fourth_version = light.source->xml.root().attribute("version").as_double() >= 4;
-    const double beam_width = light.Angle("beamWidth", is_fourth_version ? pi * 3 / 16 : pi / 4);
+    const SpotAngles usual = UsualSpotAngles(light.source->version());
 
     const xml_node descriptor = AddDescriptor(List("Lightings", ""), "Lighting3DType");
     Add(descriptor, "Lighting3D",
@@ -241,8 +249,8 @@ class Writer {
     Add(descriptor, "Lighting3DCharacteristics",
         {{"ambientIntensity", Spelt(light.Number("ambientIntensity", 0))},
          {"intensity", Spelt(light.Number("intensity", 1))},
-         {"beamWidth", is_spot ? Spelt(beam_width) : ""},
-         {"cutOffAngle", is_spot ? Spelt(light.Angle("cutOffAngle", pi / 2)) : ""},
+         {"beamWidth", is_spot ? Spelt(light.Angle("beamWidth", usual.beam_width)) : ""},
+         {"cutOffAngle", is_spot ? Spelt(light.Angle("cutOffAngle", usual.cut_off)) : ""},
          {"radius", is_directional ? "" : Spelt(light.Length("radius", kUsualRadius))}});
 
     const xml_node specs = Add(descriptor, "Lighting3DSpecs");

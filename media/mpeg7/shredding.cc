@@ -17,7 +17,6 @@ using pugi::xml_node;
 
 constexpr std::string_view kText = "#text";
 constexpr std::string_view kComment = "#comment";
-constexpr std::string_view kOrder = "#order";
 
 std::string NameOf(xml_node child) {
   switch (child.type()) {
@@ -121,10 +120,11 @@ void AddAsFields(xml_node node, bson::Builder& fields) {
     if (children.size() == 1) AddChild(children.front(), name, fields);
     if (children.size() <= 1) continue;
     bson::Builder array = fields.OpenArray(name);
-    for (std::size_t i = 0; i < children.size(); ++i) AddChild(children[i], std::to_string(i), array);
+    for (std::size_t i = 0; i < children.size(); ++i)
+      AddChild(children[i], std::to_string(i), array);
   }
   if (is_interleaved) {
-    bson::Builder array = fields.OpenArray(kOrder);
+    bson::Builder array = fields.OpenArray(kOrderField);
     for (const std::string& name : order) array.Push(name);
   }
 }
@@ -132,7 +132,7 @@ void AddAsFields(xml_node node, bson::Builder& fields) {
 void AddFromFields(bson::Document fields, xml_node node) {
   std::map<std::string_view, std::deque<bson::Value>> waiting;
   std::vector<std::string_view> order;
-  if (const bson::Value stated = fields.Get(kOrder); stated.is_array()) {
+  if (const bson::Value stated = fields.Get(kOrderField); stated.is_array()) {
     for (const bson::Value name : stated.elements()) order.push_back(name.content());
   }
   // Children that "#order" does not know of were added later, and come last.
@@ -141,7 +141,7 @@ void AddFromFields(bson::Document fields, xml_node node) {
       waiting[field.name].push_back(child);
       order.push_back(field.name);
     };
-    if (field.name == kOrder) continue;
+    if (field.name == kOrderField) continue;
     if (field.name.starts_with('@') && field.value.is_string()) {
       AppendAttribute(node, field.name, field.value.string());
     } else if (field.value.is_array()) {

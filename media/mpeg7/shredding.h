@@ -22,6 +22,8 @@
 
 namespace gemel::media {
 
+inline constexpr std::string_view kOrderField = "#order";
+
 /// Adds the attributes and children of `node` to `fields`.
 void AddAsFields(pugi::xml_node node, document::bson::Builder& fields);
 

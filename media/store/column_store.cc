@@ -28,9 +28,10 @@ using wide_column::Serialize;
 using Values = std::vector<std::optional<std::string>>;
 
 // In statements, @ stands for the keyspace.
-constexpr std::array kSchema{
+constexpr std::string_view kCreateKeyspace =
     "CREATE KEYSPACE IF NOT EXISTS @ "
-    "WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}",
+    "WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}";
+constexpr std::array kCreateTables{
     "CREATE TABLE IF NOT EXISTS @.descriptions "
     "(name text, position int, path text, field text, value text, PRIMARY KEY (name, position))",
     "CREATE MATERIALIZED VIEW IF NOT EXISTS @.descriptions_by_field AS SELECT * FROM "
@@ -54,6 +55,8 @@ constexpr std::string_view kInsertRow =
     "INSERT INTO @.descriptions (name, position, path, field, value) VALUES (?, ?, ?, ?, ?)";
 constexpr std::string_view kSelectRows = "SELECT path, value FROM @.descriptions WHERE name = ?";
 
+/// In a keyspace that its user made with more replicas, a read then still sees the last load.
+constexpr auto kLevel = wide_column::Consistency::kLocalQuorum;
 /// After every position that a loaded description can have.
 constexpr std::int32_t kFirstAddedPosition = 1'000'000'000;
 constexpr std::int32_t kRowsPerPage = 5000;
@@ -156,9 +159,13 @@ class ColumnStore final : public Store {
   }
 
   void Create() override {
-    for (const std::string_view statement : kSchema) client_.Query(InKeyspace(statement));
+    const auto create_table = [&](std::string_view statement) {
+      client_.Query(InKeyspace(statement) + options_.terms.table_options);
+    };
+    client_.Query(InKeyspace(kCreateKeyspace));
+    std::ranges::for_each(kCreateTables, create_table);
     for (const std::string_view table : SummaryTables()) {
-      client_.Query(InKeyspace(fmt::format(kCreateSummaries, table)));
+      create_table(fmt::format(kCreateSummaries, table));
     }
     for (const std::string_view column : {"types", "colours", "volume"}) {
       client_.Query(InKeyspace(fmt::format(
@@ -173,8 +180,6 @@ class ColumnStore final : public Store {
            [&](CqlReply& row) { exists = row.NextValue().has_value(); });
     return exists;
   }
-
-  void Drop() override { client_.Query(InKeyspace("DROP KEYSPACE IF EXISTS @")); }
 
   std::size_t Put(std::span<const Entry> entries) override {
     const std::size_t replaced = Clear(entries);
@@ -304,7 +309,7 @@ class ColumnStore final : public Store {
     client_.SendExecute(Prepared(statement), {.values = ViewsOf(values),
                                               .page_size = page_size,
                                               .paging_state = paging_state,
-                                              .skip_metadata = true});
+                                              .skip_metadata = true, .consistency = kLevel});
   }
 
   void ReceiveRows(std::string_view statement, const Values& values, std::int32_t page_size,
@@ -339,7 +344,7 @@ class ColumnStore final : public Store {
       for (const std::vector<CqlValue>& values : views) batch.push_back({id, values});
       if (in_flight_ == kMostInFlight) AwaitWrites();
       client_.UseStream(in_flight_++);
-      client_.SendBatch(wide_column::BatchKind::kUnlogged, batch);
+      client_.SendBatch(wide_column::BatchKind::kUnlogged, batch, kLevel);
     }
   }
 

@@ -5,7 +5,8 @@
 //                  xml: {Mpeg7: {...}}}
 //
 // `types`, `colours` and `volume` are indexed. The original is in GridFS, as any driver reads it.
-// It is written first and its predecessor is removed last, so a load that is cut off breaks nothing.
+// It is written first and its predecessor is removed last, so a load that is cut off breaks
+// nothing.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -91,7 +92,8 @@ Summary SummaryIn(Document found) {
     summary.shapes[std::string(type.content())] = IntegerIn(*count);
     ++count;
   }
-  if (const Value volume = found.Get("volume"); volume.is_number()) summary.volume = volume.ToDouble();
+  if (const Value volume = found.Get("volume"); volume.is_number())
+    summary.volume = volume.ToDouble();
   for (const Value part : ElementsOf(found.Get("histogram"))) {
     summary.histogram[static_cast<Bin>(IntegerIn(DocumentIn(part).Get("bin")))] =
         static_cast<std::int32_t>(IntegerIn(DocumentIn(part).Get("weight")));
@@ -123,8 +125,8 @@ void VisitStrings(Document tree, const auto& visit) {
   for (const bson::Field& field : tree) {
     if (field.value.is_string()) {
       visit(field.value.string());
-    } else if (field.name != "#order") {
-      VisitStrings(DocumentIn(field.value), visit);
+    } else if (field.value.is_document() || (field.value.is_array() && field.name != kOrderField)) {
+      VisitStrings(field.value.document(), visit);
     }
   }
 }
@@ -147,6 +149,11 @@ class DocumentStore final : public Store {
       : client_(std::move(client)), options_(std::move(options)) {}
 
   void Create() override {
+    for (const std::string_view collection : {kDescriptions, kFiles, kChunks}) {
+      if (!options_.terms.create_collection) break;
+      const std::string command = options_.terms.create_collection(collection);
+      Run(Document(command));
+    }
     for (const std::string_view command : kIndexCommands) RunText(command);
   }
 
@@ -155,8 +162,6 @@ class DocumentStore final : public Store {
                 RunText(R"({listCollections: 1, nameOnly: true, filter: {name: "descriptions"}})"))
                 .empty();
   }
-
-  void Drop() override { RunText("{dropDatabase: 1}"); }
 
   std::size_t Put(std::span<const Entry> entries) override {
     const std::vector<bson::OwnedValue> old_files = FilesOf(entries);
@@ -170,7 +175,8 @@ class DocumentStore final : public Store {
     Flush();
     for (std::size_t i = 0; i < entries.size(); ++i) QueueDescription(entries[i], IdOf(ids[i]));
     Flush();
-    for (const auto& [collection, key] : {std::pair(kFiles, "_id"), std::pair(kChunks, "files_id")}) {
+    for (const auto& [collection, key] :
+         {std::pair(kFiles, "_id"), std::pair(kChunks, "files_id")}) {
       for (const bson::OwnedValue& file : old_files) {
         std::string bytes;
         Builder deletion(bytes);
@@ -230,7 +236,8 @@ class DocumentStore final : public Store {
       return totals;
     }
     Command command("mapReduce", kDescriptions);
-    command.Add("map", Value(bson::Type::kCode, kMap)).Add("reduce", Value(bson::Type::kCode, kReduce));
+    command.Add("map", Value(bson::Type::kCode, kMap))
+        .Add("reduce", Value(bson::Type::kCode, kReduce));
     command.OpenDocument("out").Add("inline", 1);
     for (const Value result : ElementsOf(Run(command.Finish()).Get("results"))) {
       add(DocumentIn(result).Get("_id"), DocumentIn(DocumentIn(result).Get("value")));
@@ -271,7 +278,7 @@ class DocumentStore final : public Store {
       Builder fields = set.OpenDocument(fmt::format("xml.{}.{}", root_name, descriptor.name()));
       AddAsFields(descriptor, fields);
     }
-    client_.Send(options_.database, command.Finish());
+    client_.Send(options_.database, FinishWrite(command));
   }
 
   void ReceiveAcknowledgement() override { client::MongoClient::RequireSuccess(client_.Receive()); }
@@ -290,8 +297,24 @@ class DocumentStore final : public Store {
     return Run(Document(bytes));
   }
 
-  void Drain(Builder& command, const std::function<void(Document)>& visit) {
-    client_.Drain(Run(command.Finish()), visit);
+  Document FinishWrite(Builder& command) const {
+    const std::string& concern = options_.terms.write_concern;
+    return command.AddFieldsOf(concern.empty() ? Document() : Document(concern)).Finish();
+  }
+
+  /// Asks for each batch before it reads the one before, so that the server need not wait.
+  void Drain(Builder& find, const std::function<void(Document)>& visit) {
+    constexpr std::int64_t kBatchSize = 1000;
+    client_.Send(options_.database, find.Add("batchSize", kBatchSize).Finish());
+    std::string reply;
+    for (bool has_more = true; has_more;) {
+      reply = client_.Receive().bytes();
+      client::MongoClient::RequireSuccess(Document(reply));
+      has_more = client_.SendGetMore(Document(reply), kBatchSize);
+      for (const Value found : bson::Elements(client::MongoClient::BatchOf(Document(reply)))) {
+        visit(DocumentIn(found));
+      }
+    }
   }
 
   void SendFindOne(std::string_view collection, Value id) {
@@ -329,7 +352,8 @@ class DocumentStore final : public Store {
       std::string bytes;
       Builder chunk(bytes);
       chunk.Add("files_id", id).Add("n", static_cast<std::int32_t>(start / kChunkBytes));
-      chunk.Add("data", arena.MakeBinary({0, std::string_view(entry.original).substr(start, kChunkBytes)}));
+      chunk.Add("data",
+                arena.MakeBinary({0, std::string_view(entry.original).substr(start, kChunkBytes)}));
       Queue({"insert", kChunks, "documents"}, chunk.Finish());
     }
   }
@@ -375,7 +399,7 @@ class DocumentStore final : public Store {
     }
     queued_.clear();
     queued_bytes_ = 0;
-    Run(command.Finish());
+    Run(FinishWrite(command));
   }
 
   client::MongoClient client_;

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <strings.h>
-#include <unicode/ustring.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 
 #include "media/mpeg7/describe.h"
 #include "media/mpeg7/shredding.h"
+#include "wide_column_layer/types/values.h"
 
 namespace gemel::media {
 namespace {
@@ -48,12 +48,6 @@ void RequireStorable(const XmlFile& xml) {
   }
 }
 
-bool IsUtf8(const std::string& text) {
-  UErrorCode status = U_ZERO_ERROR;
-  u_strFromUTF8(nullptr, 0, nullptr, text.c_str(), -1, &status);
-  return status != U_INVALID_CHAR_FOUND;
-}
-
 }  // namespace
 
 bool IsNamedAsMedia(const std::string& path) {
@@ -66,7 +60,7 @@ bool IsNamedAsMedia(const std::string& path) {
 std::string NameOfFile(const std::string& path) { return fs::path(path).lexically_normal(); }
 
 Entry MakeEntry(const std::string& path, std::string bytes, const Notify& notify) {
-  if (!IsUtf8(path)) throw Refusal("its name is not UTF-8");
+  if (!wide_column::IsUtf8(path)) throw Refusal("its name is not UTF-8");
   Entry entry{.name = NameOfFile(path), .original = std::move(bytes)};
   const x3d::Source source(path, entry.original);
   const pugi::xml_node root = source.xml.root();

@@ -16,6 +16,7 @@
 #include "client/target.h"
 #include "media/mpeg7/summary.h"
 #include "media/store/entry.h"
+#include "media/store/terms.h"
 
 namespace gemel::media {
 
@@ -46,6 +47,7 @@ struct StoreOptions {
   std::string database;
   /// CQL cannot be told to avoid an index, so for Indexes::kAvoided it needs a table without any.
   bool can_avoid_indexes = false;
+  StorageTerms terms;
   /// For GridFS's ids and dates.
   const Clock& clock;
   Random& random;
@@ -59,7 +61,6 @@ class Store {
   /// Makes whatever is missing. Nothing else may be called on a store that does not exist.
   virtual void Create() = 0;
   virtual bool Exists() = 0;
-  virtual void Drop() = 0;
 
   /// The names must differ. Returns how many replaced an earlier entry.
   virtual std::size_t Put(std::span<const Entry> entries) = 0;

@@ -20,13 +20,14 @@ constexpr int kMostDepth = 1000;
 constexpr int kMostExternalHops = 32;
 constexpr std::size_t kMostOtherMebibytes = 1024;
 // A step is an element of a prototype's body, or this many bytes of its fields.
-constexpr std::size_t kMostSteps = 10'000'000;
+constexpr std::size_t kMostSteps = 5'000'000;
 constexpr std::size_t kBytesPerStep = 64;
+constexpr std::size_t kStepsPerNestedInstance = 30;
 
 constexpr std::array kDeclarations{"ProtoDeclare"sv, "ExternProtoDeclare"sv};
 constexpr std::array kOtherStatements{"IS"sv, "IMPORT"sv, "EXPORT"sv, "head"sv};
 /// A humanoid lists its parts a second time in these fields, without drawing them again.
-constexpr std::array kListingFields{"joints"sv, "segments"sv, "sites"sv};
+constexpr std::array kListingFields{"joints"sv, "segments"sv, "sites"sv, "viewpoints"sv};
 constexpr std::array kOtherEncodings{".wrl"sv,  ".wrz"sv,  ".x3dv"sv, ".x3dvz"sv, ".x3db"sv,
                                      ".x3dj"sv, ".json"sv, ".gltf"sv, ".glb"sv,   ".obj"sv,
                                      ".stl"sv,  ".ply"sv};
@@ -104,7 +105,6 @@ const Node* Graph::ReadScene(const Source& source) {
 }
 
 const Node* Graph::ReadNode(pugi::xml_node element, Scope& scope) {
-  if (scope.arguments != nullptr) Spend(1);
   if (!Attribute(element, "USE").empty()) return ReadUse(element, scope);
   if (++depth_ > kMostDepth) {
     scope.source->Refuse(element, fmt::format("lies over {} nodes deep", kMostDepth));
@@ -243,6 +243,8 @@ const Node* Graph::ReadInstance(pugi::xml_node element, Scope& scope) {
   const Node* node = nullptr;
   if (prototype.declaration) {
     const auto [instance, is_new] = instances_[prototype.declaration].try_emplace(arguments);
+    // Only instances within instances can multiply, so they are charged more.
+    if (is_new && scope.arguments != nullptr) Spend(kStepsPerNestedInstance);
     if (is_new) instance->second = Expand(prototype, std::move(arguments));
     node = instance->second;
   }

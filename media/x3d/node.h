@@ -25,6 +25,9 @@ struct Source {
 
   [[noreturn]] void Refuse(pugi::xml_node element, std::string_view cause) const;
 
+  /// Of X3D. A few defaults depend on it.
+  double version() const { return xml.root().attribute("version").as_double(); }
+
   /// Where its relative addresses start from.
   std::string path;
   /// How messages name it. Empty for the scene's own file.

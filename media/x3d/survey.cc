@@ -68,7 +68,7 @@ void DropHiddenLayers(const Node& layer, std::vector<const Node*>& children) {
       flags.push_back(letter == 't' || letter == 'T');
     }
   }
-  const bool is_third_version = layer.source->xml.root().attribute("version").as_double() < 4;
+  const bool is_third_version = layer.source->version() < 4;
   flags.resize(children.size(), flags.size() != 1 || is_third_version || flags.front());
   for (std::size_t i = 0; i < children.size(); ++i) {
     if (!flags[i]) children[i] = nullptr;

@@ -170,12 +170,13 @@ def test_a_fault_in_an_inlined_file_names_both(tmp_path):
         (b"", "not XML"),
         (b"<html/>", "not an X3D scene"),
         (b"<X3D><Scene/></X3D><X3D/>", "outside <X3D>"),
+        (b"<X3D>\0</X3D>", "zero byte"),
         (b"<X3D a='\xe9'/>", "not text in UTF-8"),
         (b"<!DOCTYPE X3D [<!ENTITY a 'b'>]><X3D>&a;</X3D>", "entities"),
         (gzip.compress(b"<X3D><Scene/></X3D>")[:-9], "cut off"),
         (gzip.compress(b" " * 2**20) * 2000, "gzip expands past"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_is_no_scene_is_refused(tmp_path, content, cause):
     (tmp_path / "a.x3d").write_bytes(content)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import subprocess
 import uuid
@@ -183,7 +184,7 @@ def test_a_data_folder_gets_both_models(tmp_path, layer):
     media = Media("--dir", tmp_path / "data", "--layer", layer)
     hut = EXAMPLES / "hut.x3d"
     assert media.output("get", hut).decode() == run_gemel("media", "describe", hut).stdout
-    assert media.found("--like", hut)[0] == "hut_turned.x3d"
+    assert media.found("--like", os.path.relpath(hut))[0] == "hut_turned.x3d"
     assert media.found("--shape", "Teapot", "--colour", "blue") == ["foreign.xml"]
 
     xml = media.output("get", tmp_path / "foreign.xml")
