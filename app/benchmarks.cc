@@ -1,41 +1,81 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdio>
 
 #include "app/commands.h"
 #include "app/console.h"
+#include "base/files.h"
+#include "bench/catalogue.h"
 #include "bench/compare.h"
-#include "bench/simulator_speed.h"
 
 namespace gemel::app {
 namespace {
 
+namespace fs = std::filesystem;
+
+struct Output {
+  const std::optional<std::string>& path;
+  std::string (*format)(const bench::Report&);
+
+  bool IsStandard() const { return path == "" || path == "-"; }
+  bool IsFile() const { return path && !IsStandard(); }
+};
+
 bench::Progress ProgressOn(const Console& console) {
-  return {[&](const std::string& text) { console.Show(text); }, Console::interrupted()};
+  return {.show = [&](const std::string& text) { console.Show(text); },
+          .notify =
+              [&](const std::string& note) {
+                console.Clear();
+                fmt::print(stderr, "gemel: {}\n", note);
+              },
+          .interrupted = Console::interrupted()};
+}
+
+// Minutes of measuring should not be lost to a mistake in a path.
+void RequireWritable(const fs::path& file) {
+  const bool is_replaceable = !fs::exists(file) || fs::is_regular_file(file);
+  if (!is_replaceable || access(fs::absolute(file).parent_path().c_str(), W_OK) != 0) {
+    throw std::runtime_error("cannot write a report to " + file.string());
+  }
+}
+
+void Diff(const std::vector<std::string>& files) {
+  if (files.size() != 2) throw std::runtime_error("diff takes two files that --json has written");
+  const auto read = [](const std::string& file) {
+    return bench::ReportFromJson(ReadFile(file), file);
+  };
+  fmt::print("{}", Difference(read(files[0]), read(files[1])));
 }
 
 }  // namespace
 
 void Compare(const CompareOptions& options) {
-  const auto notify = [](const std::string& note) { fmt::print(stderr, "gemel: {}\n", note); };
-  const bench::Dataset dataset(options.path
-                                   ? bench::ReadRecords(*options.path, notify)
-                                   : bench::GenerateRecords(options.records, options.seed));
-  const auto runs = bench::Compare(dataset, options.seed, ProgressOn(Console()));
-  fmt::print("{}", options.json ? ComparisonJson(dataset, runs) : ComparisonTable(dataset, runs));
+  const bench::Comparison comparison =
+      bench::Compare(options.path, options.records, options.seed, ProgressOn(Console()));
+  fmt::print("{}", options.json ? ComparisonJson(comparison) : ComparisonTable(comparison));
 }
 
-void Bench(const bench::RaceOptions& options) {
-  const bool is_in_process = options.workload == "simulator";
-  if (is_in_process != options.uris.empty()) {
-    throw std::runtime_error(options.workload +
-                             (is_in_process ? " takes no --target" : " needs a --target"));
+void Bench(const BenchOptions& options) {
+  if (options.run.workload == "diff") return Diff(options.runs);
+  if (!options.runs.empty())
+    throw std::runtime_error("give one workload, and --target before each target");
+  if (options.run.workload == "list") return fmt::print("{}", bench::ListWorkloads());
+
+  const std::array outputs{Output{options.json, bench::ToJson}, Output{options.csv, bench::ToCsv},
+                           Output{options.html, bench::ToHtml}};
+  const auto printed = std::ranges::count_if(outputs, &Output::IsStandard);
+  if (printed > 1) throw std::runtime_error("only one format can go to standard output");
+  for (const Output& output : outputs) {
+    if (output.IsFile()) RequireWritable(*output.path);
   }
-  if (is_in_process) {
-    return fmt::print("{}", MeasureSimulator(options.seconds, options.seed, ProgressOn(Console())));
+
+  const bench::Report report = RunBenchmark(options.run, ProgressOn(Console()));
+  if (printed == 0) fmt::print("{}", ToText(report));
+  for (const Output& output : outputs) {
+    if (output.IsStandard()) fmt::print("{}", output.format(report));
+    if (output.IsFile()) WriteFileDurably(fs::absolute(*output.path), output.format(report));
   }
-  const auto contestants = bench::Race(options, ProgressOn(Console()));
-  fmt::print("{}", RaceTable(options, contestants));
 }
 
 }  // namespace gemel::app

@@ -218,26 +218,42 @@ void AddCompare(CLI::App& program, CompareOptions& options) {
   compare.callback([&] { Compare(options); });
 }
 
-void AddBench(CLI::App& program, bench::RaceOptions& options) {
-  CLI::App& bench = *program.add_subcommand("bench", "Time running servers against one another");
+void AddBench(CLI::App& program, BenchOptions& options) {
+  CLI::App& bench = *program.add_subcommand("bench", "Time a workload on several targets, fairly");
+  bench::Options& run = options.run;
   bench
-      .add_option("WORKLOAD", options.workload,
-                  "The five basic operations, each feature, or a ring on virtual time")
-      ->check(CLI::IsMember({"core", "families", "simulator"}))
+      .add_option("WORKLOAD", run.workload, "A TOML file, or a name that `list` prints; or `diff`")
       ->required();
-  bench.add_option("--only", options.only, "The families to time, between commas")->delimiter(',');
-  bench.add_option("--target", options.uris, "mongodb://HOST:PORT or cql://HOST:PORT; repeatable")
+  bench.add_option("RUNS", options.runs, "For `diff`: two files that --json has written");
+  bench
+      .add_option("--target", run.uris,
+                  "mongodb://HOST, cql://HOST, or documents:, columns: or engine: with lmdb or "
+                  "rocksdb; repeatable")
       ->allow_extra_args(false);
-  bench.add_option("--records", options.records, "How many to load")
-      ->check(CLI::Range(1, kMostGeneratedRecords));
-  bench.add_option("--connections", options.connections, "Each has one request in flight")
-      ->check(CLI::Range(1, 1000));
-  bench.add_option("--seconds", options.seconds, "The length of each phase but the load")
-      ->check(CLI::Range(0.0, 3600.0));
-  bench.add_option("--rounds", options.rounds, "Timed rounds")->check(CLI::Range(1, 1000));
-  bench.add_option("--warm-up", options.most_warm_up_rounds, "The most warm-up rounds")
+  bench.add_option("--only", run.only, "The phases to run, between commas")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  bench.add_option("--records", run.records, "How many to load")
+      ->check(CLI::Range(std::int64_t{1}, bench::kMostRecords));
+  bench.add_option("--connections", run.connections, "Each has one request in flight")
+      ->check(CLI::Range(std::int64_t{1}, bench::kMostConnections));
+  bench.add_option("--seconds", run.seconds, "The length of each phase but the load")
+      ->check(CLI::Range(0.0, bench::kMostSeconds));
+  bench.add_option("--rate", run.rate, "Send so many a second, or a share of the peak such as 50%");
+  bench.add_option("--rounds", run.rounds, "Timed rounds; usually 5")->check(CLI::Range(1, 1000));
+  bench.add_option("--warm-up", run.most_warm_up_rounds, "The most warm-up rounds; usually 15")
       ->check(CLI::Range(0, 1000));
-  bench.add_option("--seed", options.seed, "Chooses the records and the operations");
+  bench.add_option("--durability", run.durability, "Whether writes are synced")
+      ->check(CLI::IsMember({"matched", "synced", "unsynced", "as-is"}));
+  bench.add_option("--compression", run.compression, "None for all, or each target's own")
+      ->check(CLI::IsMember({"none", "default"}));
+  bench.add_option("--seed", run.seed, "Chooses the records and the operations");
+  for (const auto& [flag, path] :
+       {std::pair{"--json", &options.json}, {"--csv", &options.csv}, {"--html", &options.html}}) {
+    bench.add_option(flag, *path, "Write this format to a file, or else in place of the table")
+        ->expected(0, 1)
+        ->default_str("-");
+  }
   bench.callback([&] { Bench(options); });
 }
 
@@ -335,7 +351,7 @@ int RunCommandLine(int argc, char** argv) {
   ControlOptions control;
   SimulateOptions simulate;
   CompareOptions compare;
-  bench::RaceOptions bench;
+  BenchOptions bench;
   ValidateOptions validate;
   AddServe(program, serve);
   AddControl(program, control);

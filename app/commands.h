@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/race.h"
+#include "bench/options.h"
 #include "server/options.h"
 
 namespace gemel::app {
@@ -70,7 +70,17 @@ struct CompareOptions {
 
 void Compare(const CompareOptions& options);
 
-void Bench(const bench::RaceOptions& options);
+struct BenchOptions {
+  bench::Options run;
+  /// For `diff`.
+  std::vector<std::string> runs;
+  // Where to write each format. Empty or "-" for standard output.
+  std::optional<std::string> json;
+  std::optional<std::string> csv;
+  std::optional<std::string> html;
+};
+
+void Bench(const BenchOptions& options);
 
 struct ValidateOptions {
   std::string uri;

@@ -4,88 +4,99 @@
 
 #include <algorithm>
 
-#include "base/files.h"
-#include "instance/layers.h"
+#include "bench/records/record_workload.h"
+#include "bench/report/tables.h"
+#include "document_layer/bson/text.h"
 
 namespace gemel::bench {
 namespace {
 
-using Kind = Operation::Kind;
-using storage::EngineKind;
-
-// Every run does the same operations. Their number keeps a phase near a second at most, whatever
-// the size of a record.
-std::vector<Phase> SizedPhases(const Dataset& dataset) {
-  constexpr std::int64_t kBytesToRead = 100'000'000;
-  constexpr std::int64_t kMostReads = 50'000;
-  const auto record_bytes = static_cast<std::int64_t>(dataset.size_bytes()) / dataset.size();
-  const std::int64_t reads = std::min(kBytesToRead / record_bytes, kMostReads);
-
-  std::vector<Phase> phases = CorePhases(dataset);
-  for (Phase& phase : phases) {
-    if (phase.kind == Kind::kRead) phase.limits.operations = reads;
-    if (phase.kind == Kind::kUpdate) phase.limits.operations = 1 + (reads - 1) / 5;
-    if (phase.kind == Kind::kScan) phase.limits.operations = 1 + (reads - 1) / 25;
-    if (phase.kind == Kind::kAggregate) phase.limits.operations = 5;
-    if (phase.kind == Kind::kInsert || phase.kind == Kind::kUpdate) {
-      phase.connections = kWritesPerSync;
-    }
+// The number of operations keeps a phase near a second at most, whatever the size of a record.
+void SizePhases(Plan& plan, const Dataset& dataset) {
+  constexpr double kBytesToRead = 100e6;
+  constexpr double kMostReads = 50'000;
+  const auto reads =
+      static_cast<std::int64_t>(std::min(kBytesToRead / dataset.mean_bytes(), kMostReads));
+  for (Phase& phase : plan.phases) {
+    if (phase.Has(Action::kRead)) phase.operations = reads;
+    if (phase.Has(Action::kUpdate)) phase.operations = 1 + (reads - 1) / 5;
+    if (phase.Has(Action::kScan)) phase.operations = 1 + (reads - 1) / 25;
+    if (phase.Has(Action::kAggregate)) phase.operations = 5;
+    phase.connections = phase.Has(Action::kUpdate) ? kWritesPerSync : 1;
   }
-  return phases;
-}
-
-ComparedRun RunOn(Protocol protocol, EngineKind engine, const Dataset& dataset, std::uint64_t seed,
-                  const Progress& progress) {
-  const Layer& layer = LayerSpeaking(protocol);
-  ComparedRun run{.layer = layer.name, .engine = storage::EngineName(engine)};
-  const TemporaryFolder folder;
-  {
-    const SystemClock clock;
-    // A row cache would hide the very differences between the trees that this is meant to show.
-    const storage::EngineOptions engine_options{.kind = engine,
-                                                .folder = folder.path(),
-                                                .durability = storage::Durability::kSynced,
-                                                .row_cache_bytes = 0};
-    // An oplog would double what one layer stores, and is no part of either design.
-    LayerInstance instance(layer, engine_options, clock, {.oplog_mebibytes = 0});
-    const Target target{protocol, [&] { return client::ConnectInProcess(instance.service()); }};
-    const RunOptions options{.label = fmt::format("{} on {}", run.layer, run.engine),
-                             .seed = seed,
-                             .drops_scratch = false};
-
-    run.phases = RunWorkload(target, dataset, SizedPhases(dataset), options, progress);
-    run.phases.push_back(Measure("flush", [&] {
-      instance.engine().Flush();
-      return 1;
-    }));
-  }
-  run.bytes_used = BytesOnDisk(folder.path());
-  return run;
 }
 
 }  // namespace
 
-Seconds ComparedRun::TotalTime() const {
-  Seconds total{};
-  for (const Measurement& phase : phases) total += phase.time;
-  return total;
+std::vector<std::string> Comparison::Phases() const {
+  std::vector<std::string> phases;
+  for (const Row& row : report.rows) {
+    if (row.target == runs.front().Name() && row.phase != kWholeRound) phases.push_back(row.phase);
+  }
+  return phases;
 }
 
-std::uint64_t ComparedRun::TotalBytesWritten() const {
-  std::uint64_t total = 0;
-  for (const Measurement& phase : phases) total += phase.bytes_written;
-  return total;
+std::optional<double> Comparison::FigureOf(const ComparedRun& run, std::string_view phase,
+                                           std::string_view key) const {
+  const Series* series = report.Find(phase, run.Name())->Find(key);
+  if (series == nullptr || series->rounds.empty()) return std::nullopt;
+  return series->rounds.front();
 }
 
-std::vector<ComparedRun> Compare(const Dataset& dataset, std::uint64_t seed,
-                                 const Progress& progress) {
-  std::vector<ComparedRun> runs;
-  for (const Protocol protocol : {Protocol::kMongodb, Protocol::kCql}) {
-    for (const EngineKind engine : {EngineKind::kLmdb, EngineKind::kRocksdb}) {
-      runs.push_back(RunOn(protocol, engine, dataset, seed, progress));
+Comparison Compare(const std::optional<std::string>& path, std::int64_t records, std::uint64_t seed,
+                   const Progress& progress) {
+  Options options{.connections = kWritesPerSync,
+                  .rounds = 1,
+                  .most_warm_up_rounds = 0,
+                  .durability = "synced",
+                  .seed = seed};
+  Plan plan = BuiltInPlan("core").value();
+  plan.data_file = path;
+  plan.records = path ? std::nullopt : std::optional(records);
+  const std::shared_ptr<const Dataset> dataset = MakeDataset(plan, seed, progress);
+  SizePhases(plan, *dataset);
+
+  Comparison comparison{.records = *plan.records,
+                        .record_bytes = std::llround(dataset->mean_bytes() * *plan.records),
+                        .summed_field = dataset->SummedPath()};
+  for (const char* layer : {"documents", "columns"}) {
+    for (const char* engine : {"lmdb", "rocksdb"}) {
+      comparison.runs.push_back({layer, engine});
+      options.uris.push_back(fmt::format("{}:{}", layer, engine));
     }
   }
-  return runs;
+  std::vector<Target> targets = FindTargets(options, progress);
+  for (std::size_t i = 0; i < targets.size(); ++i) targets[i].name = comparison.runs[i].Name();
+  comparison.report =
+      RunWorkload(RecordWorkload(plan, dataset, options), targets, options, progress);
+  return comparison;
+}
+
+std::string ComparisonTable(const Comparison& comparison) {
+  Table table{.rows = {{"", ""}, {"", "operations"}}, .name_columns = 1};
+  for (const ComparedRun& run : comparison.runs) {
+    table.rows[0].push_back(run.layer);
+    table.rows[1].push_back(run.engine);
+  }
+  const auto add_row = [&](const std::string& title, std::string_view phase, std::string_view key) {
+    const auto operations = comparison.FigureOf(comparison.runs.front(), phase, "operations");
+    Cells row{title, operations ? Format(*operations, Unit::kCount) : ""};
+    for (const ComparedRun& run : comparison.runs) {
+      const std::optional<double> value = comparison.FigureOf(run, phase, key);
+      row.push_back(value ? Format(*value, FigureOf(key).unit) : "unknown");
+    }
+    table.rows.push_back(std::move(row));
+  };
+  for (const std::string& phase : comparison.Phases()) add_row(Words(phase), phase, "seconds");
+  add_row("total time", kWholeRound, "seconds");
+  add_row("written to disk", kWholeRound, "bytes_written");
+  add_row("space used", kWholeRound, "bytes_stored");
+
+  return fmt::format(
+      "{} records, {}. The aggregation counts them and sums {}.\n"
+      "Writes are synced, {} at a time. All four runs gave the same, right answers.\n\n{}",
+      Format(comparison.records, Unit::kCount), Format(comparison.record_bytes, Unit::kBytes),
+      bson::ToText(bson::Value(comparison.summed_field)), kWritesPerSync, LayOut(table));
 }
 
 }  // namespace gemel::bench

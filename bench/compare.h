@@ -1,11 +1,13 @@
-// The preset behind `gemel compare`: the core workload on both layers and both engines, in process.
+// The preset behind `gemel compare`: one round of the core workload on both layers and both
+// engines, in process, with the same number of operations on each.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "bench/workload.h"
+#include "bench/harness/harness.h"
 
 namespace gemel::bench {
 
@@ -13,21 +15,31 @@ namespace gemel::bench {
 inline constexpr std::size_t kWritesPerSync = 100;
 
 struct ComparedRun {
-  std::string_view layer;
-  std::string_view engine;
-  /// The workload's phases, and then the flush of what the engine still held in memory.
-  std::vector<Measurement> phases;
-  std::uint64_t bytes_used = 0;
+  std::string layer;
+  std::string engine;
 
-  Seconds TotalTime() const;
-  std::uint64_t TotalBytesWritten() const;
+  std::string Name() const { return layer + " on " + engine; }
 };
 
-/// Throws if any answer is wrong. Either way, its temporary folders are gone afterwards.
-std::vector<ComparedRun> Compare(const Dataset& dataset, std::uint64_t seed,
-                                 const Progress& progress);
+struct Comparison {
+  std::int64_t records = 0;
+  std::int64_t record_bytes = 0;
+  std::string summed_field;
+  std::vector<ComparedRun> runs;
+  Report report;
 
-std::string ComparisonTable(const Dataset& dataset, const std::vector<ComparedRun>& runs);
-std::string ComparisonJson(const Dataset& dataset, const std::vector<ComparedRun>& runs);
+  /// The workload's, and then the flush.
+  std::vector<std::string> Phases() const;
+  std::optional<double> FigureOf(const ComparedRun& run, std::string_view phase,
+                                 std::string_view key) const;
+};
+
+/// Without a path, so many records are generated. Throws if any answer is wrong. Either way, its
+/// temporary folders are gone afterwards.
+Comparison Compare(const std::optional<std::string>& path, std::int64_t records, std::uint64_t seed,
+                   const Progress& progress);
+
+std::string ComparisonTable(const Comparison& comparison);
+std::string ComparisonJson(const Comparison& comparison);
 
 }  // namespace gemel::bench

@@ -18,18 +18,16 @@ constexpr std::size_t kManyNodes = 1000;
 constexpr std::size_t kClients = 20;
 constexpr std::int64_t kKeys = 10'000;
 constexpr std::size_t kValueBytes = 100;
+constexpr double kUsualSeconds = 2;
 constexpr const char* kCreateKeyspace =
     "CREATE KEYSPACE speed WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}";
 
-double InSeconds(auto duration) { return std::chrono::duration<double>(duration).count(); }
-
-class Stopwatch {
- public:
-  double seconds() const { return InSeconds(std::chrono::steady_clock::now() - start_); }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
+/// Repeats `step` for so long by the wall clock, and at least once.
+void RepeatFor(Seconds time, const std::function<void()>& step) {
+  const auto start = std::chrono::steady_clock::now();
+  do step();
+  while (std::chrono::steady_clock::now() - start < time);
+}
 
 /// A ring with a scenario's latencies, on which gossip has converged.
 struct SettledRing {
@@ -97,53 +95,79 @@ class BusyClient {
   bool is_writing_ = false;
 };
 
-std::string MeasureGossip(double seconds, std::uint64_t seed) {
-  SettledRing world(kNodes, seed);
-  const Stopwatch stopwatch;
-  const Duration start = world.now();
-  while (stopwatch.seconds() < seconds) world.RunFor(1min);
-  return fmt::format("{} nodes, only gossiping: {:.0f} times real time\n", kNodes,
-                     InSeconds(world.now() - start) / stopwatch.seconds());
-}
+class SimulatorTrial final : public Trial {
+ public:
+  SimulatorTrial(Stage& stage, const Options& options)
+      : stage_(stage), time_(options.seconds.value_or(kUsualSeconds)), seed_(options.seed) {}
 
-std::string MeasureLoad(double seconds, std::uint64_t seed) {
-  SettledRing world(kNodes, seed);
-  world.Execute(kCreateKeyspace);
-  world.Execute("CREATE TABLE speed.rows (id bigint PRIMARY KEY, value text)");
-  std::int64_t operations = 0;
-  std::deque<BusyClient> clients;
-  while (clients.size() < kClients)
-    clients.emplace_back(world, clients.size() % kNodes, operations);
+  void PlayRound() override {
+    MeasureGossip();
+    MeasureLoad();
+    MeasureConvergence();
+  }
 
-  const Stopwatch stopwatch;
-  while (stopwatch.seconds() < seconds) world.RunFor(100ms);
-  return fmt::format("{} nodes under load: {:.0f} quorum operations a second\n", kNodes,
-                     operations / stopwatch.seconds());
-}
+ private:
+  void MeasureGossip() {
+    SettledRing world(kNodes, seed_);
+    stage_.Time("gossip", [&] {
+      const Duration start = world.now();
+      RepeatFor(time_, [&] { world.RunFor(1min); });
+      return (world.now() - start) / 1s;
+    });
+  }
 
-// At the start every node greets every other. A new schema version travels by gossip alone.
-std::string MeasureConvergence(std::uint64_t seed) {
-  const Stopwatch stopwatch;
-  SettledRing world(kManyNodes, seed);
-  const Duration met = world.now();
-  world.Execute(kCreateKeyspace);
-  world.Settle();
-  return fmt::format(
-      "{} nodes: all had met after {:.1f} s of virtual time, and gossip had spread a change of "
-      "each "
-      "after {:.1f} s more; that took {:.1f} s\n",
-      kManyNodes, InSeconds(met), InSeconds(world.now() - met), stopwatch.seconds());
-}
+  void MeasureLoad() {
+    SettledRing world(kNodes, seed_);
+    world.Execute(kCreateKeyspace);
+    world.Execute("CREATE TABLE speed.rows (id bigint PRIMARY KEY, value text)");
+    std::int64_t operations = 0;
+    std::deque<BusyClient> clients;
+    while (clients.size() < kClients) {
+      clients.emplace_back(world, clients.size() % kNodes, operations);
+    }
+    stage_.Time("quorum_operations", [&] {
+      RepeatFor(time_, [&] { world.RunFor(100ms); });
+      return operations;
+    });
+  }
+
+  // At the start every node greets every other. A new schema version travels by gossip alone.
+  void MeasureConvergence() {
+    stage_.Time("convergence", [&] {
+      SettledRing world(kManyNodes, seed_);
+      const Duration met = world.now();
+      world.Execute(kCreateKeyspace);
+      world.Settle();
+      stage_.tally().others = {{"virtual_seconds_to_meet", Seconds(met).count()},
+                               {"virtual_seconds_to_spread", Seconds(world.now() - met).count()}};
+      return 0;
+    });
+  }
+
+  Stage& stage_;
+  Seconds time_;
+  std::uint64_t seed_;
+};
 
 }  // namespace
 
-std::string MeasureSimulator(double seconds_each, std::uint64_t seed, const Progress& progress) {
-  progress.show("gossip");
-  std::string figures = MeasureGossip(seconds_each, seed);
-  progress.show("load");
-  figures += MeasureLoad(seconds_each, seed);
-  progress.show("convergence");
-  return figures + MeasureConvergence(seed);
+Workload SimulatorWorkload(Options& options) {
+  if (!options.uris.empty() || !options.only.empty() || !options.rate.empty()) {
+    throw std::runtime_error("simulator takes no --target, --only or --rate");
+  }
+  return {
+      .name = "simulator",
+      .facts = {{"gossip", fmt::format("{} idle nodes; an operation is a virtual second", kNodes)},
+                {"quorum operations", fmt::format("{} nodes and {} clients", kNodes, kClients)},
+                {"convergence",
+                 fmt::format("{} nodes meet, and then gossip spreads a change of each",
+                             kManyNodes)}},
+      .usual_rounds = 1,
+      .usual_most_warm_up_rounds = 0,
+      .stands_alone = true,
+      .begin = [options](Stage& stage) {
+        return std::make_unique<SimulatorTrial>(stage, options);
+      }};
 }
 
 }  // namespace gemel::bench

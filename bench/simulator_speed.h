@@ -1,14 +1,11 @@
 // `gemel bench simulator`: how fast a ring runs on virtual time.
 #pragma once
 
-#include <cstdint>
-#include <string>
-
-#include "bench/workload.h"
+#include "bench/harness/harness.h"
 
 namespace gemel::bench {
 
-/// Returns a line for each figure.
-std::string MeasureSimulator(double seconds_each, std::uint64_t seed, const Progress& progress);
+/// It takes no target. In `gossip`, an operation is a second of virtual time.
+Workload SimulatorWorkload(Options& options);
 
 }  // namespace gemel::bench

@@ -9,6 +9,9 @@ gemel_archive(tinfo tinfo)
 gemel_archive(edit edit HEADER histedit.h NEEDS archive::tinfo archive::bsd)
 gemel_archive(pugixml pugixml HEADER pugixml.hpp)
 find_path(GEMEL_glm_HEADERS glm/glm.hpp REQUIRED)
+# Used as headers alone, since its only library is a shared one.
+find_path(GEMEL_toml_HEADERS toml++/toml.h REQUIRED)
+find_path(GEMEL_chartjs_FOLDER chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 
 # cpp-httplib comes only as a shared library.
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)

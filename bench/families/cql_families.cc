@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "bench/families/family.h"
-#include "client/cql_client.h"
 
 namespace gemel::bench {
 namespace {
@@ -23,17 +22,14 @@ constexpr std::int32_t kPageSize = 5000;
 
 class CqlFamilyDriver final : public FamilyDriver {
  public:
-  CqlFamilyDriver(std::unique_ptr<client::Connection> connection, std::string scratch_name)
-      : client_(std::move(connection)), keyspace_(std::move(scratch_name)) {}
+  CqlFamilyDriver(const client::Target& server, const Terms& terms)
+      : client_(server.Cql()), keyspace_(server.database), terms_(terms) {}
 
   void Load(std::int64_t records, Random& /*random*/) override {
-    for (const char* statement : {
-             "CREATE KEYSPACE @ WITH replication = "
-             "{'class': 'SimpleStrategy', 'replication_factor': 1}",
+    client_.Query(terms_.CreateKeyspace(keyspace_));
+    for (const char* table : {
              "CREATE TABLE @.items (k int, c int, tag int, rank int, amount int, note text, "
              "marks map<int, int>, PRIMARY KEY (k, c))",
-             "CREATE INDEX ON @.items (tag)",
-             "CREATE INDEX ON @.items (rank) USING 'sai'",
              "CREATE TABLE @.series (k int, c int, amount int, PRIMARY KEY (k, c))",
              "CREATE TABLE @.notes (k int PRIMARY KEY, amount int, marks map<int, int>)",
              "CREATE TABLE @.tallies (k int PRIMARY KEY, n counter)",
@@ -41,7 +37,11 @@ class CqlFamilyDriver final : public FamilyDriver {
              "CREATE MATERIALIZED VIEW @.teams AS SELECT * FROM @.people "
              "WHERE team IS NOT NULL AND k IS NOT NULL PRIMARY KEY (team, k)",
          }) {
-      client_.Query(FillIn(statement, keyspace_, '@'));
+      client_.Query(FillIn(table, keyspace_, '@').append(terms_.TableOptions()));
+    }
+    for (const char* index :
+         {"CREATE INDEX ON @.items (tag)", "CREATE INDEX ON @.items (rank) USING 'sai'"}) {
+      client_.Query(FillIn(index, keyspace_, '@'));
     }
 
     const std::int64_t tags = (records + kSharers - 1) / kSharers;
@@ -68,8 +68,6 @@ class CqlFamilyDriver final : public FamilyDriver {
       return fmt::format("DELETE FROM @.series WHERE k = 2 AND c = <{}>", i);
     });
   }
-
-  void DropScratch() override { client_.Query("DROP KEYSPACE IF EXISTS " + keyspace_); }
 
   // The compiled form is the statement's id and then the values.
   std::string Compile(const std::string& request) override {
@@ -100,6 +98,7 @@ class CqlFamilyDriver final : public FamilyDriver {
     return false;
   }
 
+  client::Connection& connection() override { return client_.connection(); }
   void UseStream(std::size_t stream) override { client_.UseStream(stream); }
   std::size_t stream_of_last_reply() const override { return stream_of_last_reply_; }
 
@@ -117,7 +116,8 @@ class CqlFamilyDriver final : public FamilyDriver {
     client_.SendExecute(id_, {.values = values_,
                               .page_size = kPageSize,
                               .paging_state = paging_state,
-                              .skip_metadata = true});
+                              .skip_metadata = true,
+                              .consistency = terms_.consistency});
   }
 
   void WriteAll(std::int64_t count, const std::function<std::string(std::int64_t)>& make,
@@ -131,13 +131,14 @@ class CqlFamilyDriver final : public FamilyDriver {
         const std::string_view id = Unpack(compiled[i], values[i]);
         entries.push_back({id, values[i]});
       }
-      client_.SendBatch(wide_column::BatchKind::kUnlogged, entries);
+      client_.SendBatch(wide_column::BatchKind::kUnlogged, entries, wide_column::Consistency::kAll);
       client_.Receive().OrThrow();
     }
   }
 
   client::CqlClient client_;
   std::string keyspace_;
+  Terms terms_;
   std::map<std::string, std::string> prepared_;
   std::string_view id_;
   std::vector<client::CqlValue> values_;
@@ -189,9 +190,9 @@ std::vector<Family> CqlFamilies(std::int64_t records) {
   };
 }
 
-std::unique_ptr<FamilyDriver> MakeCqlFamilyDriver(std::unique_ptr<client::Connection> connection,
-                                                  std::string scratch_name) {
-  return std::make_unique<CqlFamilyDriver>(std::move(connection), std::move(scratch_name));
+std::unique_ptr<FamilyDriver> MakeCqlFamilyDriver(const client::Target& server,
+                                                  const Terms& terms) {
+  return std::make_unique<CqlFamilyDriver>(server, terms);
 }
 
 }  // namespace gemel::bench

@@ -9,19 +9,20 @@
 
 #include "bench/families/family.h"
 #include "bench/families/stored_files.h"
-#include "client/mongo_client.h"
+#include "bench/records/driver.h"
 #include "document_layer/bson/builder.h"
 #include "document_layer/bson/text.h"
 
 namespace gemel::bench {
 namespace {
 
-namespace bson = document::bson;
-
 constexpr std::int64_t kSharers = 10;
 constexpr std::int64_t kGroups = 100;
 constexpr std::int64_t kLoadBatch = 1000;
 constexpr double kDegreesBetweenPlaces = 0.01;
+
+constexpr std::array<std::string_view, 5> kWritingCommands{"insert", "update", "delete",
+                                                           "createIndexes", "dropIndexes"};
 
 // Stored files are numbered from zero, the small ones first. Uploads have negative ids.
 constexpr std::int64_t kSmallFiles = 100;
@@ -54,12 +55,13 @@ std::string MakeItem(std::int64_t id, std::int64_t records, Random& random) {
 
 class DocumentFamilyDriver final : public FamilyDriver {
  public:
-  DocumentFamilyDriver(std::unique_ptr<client::Connection> connection, std::string scratch_name)
-      : upload_id_(-1 - connection->descriptor().value_or(0)),
-        client_(std::move(connection)),
-        database_(std::move(scratch_name)) {}
+  DocumentFamilyDriver(const client::Target& server, const Terms& terms)
+      : client_(server.Mongo()), database_(server.database), terms_(terms) {}
 
   void Load(std::int64_t records, Random& random) override {
+    for (const char* name : {"items", "groups", "fs.files", "fs.chunks"}) {
+      RunAll(terms_.CreateCollection(name));
+    }
     Insert("items", records, [&](std::int64_t id) { return MakeItem(id, records, random); });
     Insert("groups", kGroups, [](auto id) { return fmt::format("{{_id: {0}, code: {0}}}", id); });
     Run(R"({createIndexes: "items", indexes: [{name: "tag", key: {tag: 1}},
@@ -71,7 +73,13 @@ class DocumentFamilyDriver final : public FamilyDriver {
     }
   }
 
-  void DropScratch() override { Run("{dropDatabase: 1}"); }
+  void ConfirmIndexUse(std::string_view compiled) override {
+    const bson::Document command(compiled);
+    client_.SetSession({});
+    if (command.First().name == "find") RequireIndexedPlan(client_, database_, command);
+  }
+
+  client::Connection& connection() override { return client_.connection(); }
 
   // Commands that are joined by a semicolon run one after another, as one operation.
   std::string Compile(const std::string& request) override {
@@ -91,6 +99,8 @@ class DocumentFamilyDriver final : public FamilyDriver {
     }
     const bson::Document command(compiled);
     later_commands_ = compiled.substr(command.bytes().size());
+    const bool writes = std::ranges::count(kWritingCommands, command.First().name) > 0;
+    client_.SetSession(writes ? bson::Document(write_concern_) : bson::Document());
     client_.Send(database_, command);
   }
 
@@ -111,10 +121,7 @@ class DocumentFamilyDriver final : public FamilyDriver {
   }
 
  private:
-  void Run(const std::string& command) {
-    const std::string bytes = bson::FromText(command);
-    client_.Run(database_, bson::Document(bytes));
-  }
+  void Run(const std::string& command) { RunAll(bson::FromText(command)); }
 
   void RunAll(std::string_view commands) {
     Send(commands);
@@ -133,10 +140,13 @@ class DocumentFamilyDriver final : public FamilyDriver {
     }
   }
 
-  std::int64_t upload_id_;  // No other connection has the same.
+  // No other connection has the same.
+  std::int64_t upload_id_ = -1 - static_cast<std::int64_t>(SystemRandom().Below(INT64_MAX));
   std::string upload_;
   client::MongoClient client_;
   std::string database_;
+  Terms terms_;
+  std::string write_concern_ = terms_.WriteConcern();
   std::string_view later_commands_;
 };
 
@@ -226,9 +236,9 @@ std::vector<Family> DocumentFamilies(std::int64_t records) {
   return families;
 }
 
-std::unique_ptr<FamilyDriver> MakeDocumentFamilyDriver(
-    std::unique_ptr<client::Connection> connection, std::string scratch_name) {
-  return std::make_unique<DocumentFamilyDriver>(std::move(connection), std::move(scratch_name));
+std::unique_ptr<FamilyDriver> MakeDocumentFamilyDriver(const client::Target& server,
+                                                       const Terms& terms) {
+  return std::make_unique<DocumentFamilyDriver>(server, terms);
 }
 
 }  // namespace gemel::bench

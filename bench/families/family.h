@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "base/random.h"
-#include "client/connection.h"
+#include "bench/harness/harness.h"
 
 namespace gemel::bench {
 
@@ -37,12 +37,13 @@ class Conversation {
   /// more replies will come. Throws if the server reports an error.
   virtual bool Receive(std::int64_t& results) = 0;
 
+  /// The one on which replies arrive.
+  virtual client::Connection& connection() = 0;
+
   // For a protocol that numbers its requests, and may answer them in any order.
   virtual void UseStream(std::size_t /*stream*/) {}
   virtual std::size_t stream_of_last_reply() const { return 0; }
 };
-
-using Connect = std::function<std::unique_ptr<client::Connection>()>;
 
 struct Family {
   std::string_view name;
@@ -53,8 +54,7 @@ struct Family {
   std::size_t streams = 1;
   /// In place of the protocol's driver. Such a family needs more of a server than the others, as
   /// transactions need a replica set, so it runs only when it is named.
-  std::unique_ptr<Conversation> (*converse)(std::unique_ptr<client::Connection>, const Connect&,
-                                            const std::string& scratch_name) = nullptr;
+  std::unique_ptr<Conversation> (*converse)(const client::Target&, const Terms&) = nullptr;
 };
 
 /// Speaks one protocol for the families, over one connection, in a scratch database.
@@ -62,20 +62,23 @@ class FamilyDriver : public Conversation {
  public:
   /// Makes the scratch database and loads it.
   virtual void Load(std::int64_t records, Random& random) = 0;
-  virtual void DropScratch() = 0;
 
   /// Does beforehand what need not be timed, such as parsing or preparing. The result is good on
   /// any connection to the same server.
   virtual std::string Compile(const std::string& request) = 0;
+
+  /// Throws if the server would read everything to answer this. CQL refuses that by itself.
+  virtual void ConfirmIndexUse(std::string_view /*compiled*/) {}
 };
 
 std::vector<Family> DocumentFamilies(std::int64_t records);
 std::vector<Family> SessionFamilies(std::int64_t records);
-std::unique_ptr<FamilyDriver> MakeDocumentFamilyDriver(std::unique_ptr<client::Connection>,
-                                                       std::string scratch_name);
+std::unique_ptr<FamilyDriver> MakeDocumentFamilyDriver(const client::Target& server,
+                                                       const Terms& terms);
 
 std::vector<Family> CqlFamilies(std::int64_t records);
-std::unique_ptr<FamilyDriver> MakeCqlFamilyDriver(std::unique_ptr<client::Connection>,
-                                                  std::string scratch_name);
+std::unique_ptr<FamilyDriver> MakeCqlFamilyDriver(const client::Target& server, const Terms& terms);
+
+Workload FamilyWorkload(Options& options);
 
 }  // namespace gemel::bench

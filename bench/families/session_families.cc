@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "bench/families/family.h"
-#include "client/mongo_client.h"
 #include "document_layer/bson/builder.h"
 #include "document_layer/bson/text.h"
 
@@ -22,8 +21,10 @@ constexpr std::size_t kUuidSize = 16;
 /// Runs the commands of a request as one transaction, and again if it meets a conflict.
 class Transactions final : public Conversation {
  public:
-  Transactions(std::unique_ptr<client::Connection> connection, std::string database)
-      : client_(std::move(connection)), database_(std::move(database)) {}
+  Transactions(const client::Target& server, const Terms& terms)
+      : client_(server.Mongo()), database_(server.database), write_concern_(terms.WriteConcern()) {}
+
+  client::Connection& connection() override { return client_.connection(); }
 
   void Send(std::string_view compiled) override {
     all_commands_ = later_commands_ = compiled;
@@ -55,7 +56,7 @@ class Transactions final : public Conversation {
     bytes_.clear();
     bson::Builder command(bytes_);
     if (is_committing_) {
-      command.Add("commitTransaction", 1);
+      command.Add("commitTransaction", 1).AddFieldsOf(bson::Document(write_concern_));
     } else {
       const bson::Document next(later_commands_);
       command.AddFieldsOf(next);
@@ -69,6 +70,7 @@ class Transactions final : public Conversation {
 
   MongoClient client_;
   std::string database_;
+  std::string write_concern_;
   bson::Arena arena_;
   bson::Value session_ = arena_.MakeBinary({bson::Binary::kUuid, SystemRandom().Bytes(kUuidSize)});
   std::int64_t number_ = 0;
@@ -83,9 +85,10 @@ class Transactions final : public Conversation {
 /// from the update until its last event has arrived.
 class Deliveries final : public Conversation {
  public:
-  Deliveries(std::unique_ptr<client::Connection> watcher,
-             std::unique_ptr<client::Connection> writer, std::string database)
-      : watcher_(std::move(watcher)), writer_(std::move(writer)), database_(std::move(database)) {
+  Deliveries(const client::Target& server, const Terms& terms)
+      : watcher_(server.Mongo()), writer_(server.Mongo()), database_(server.database) {
+    const std::string concern = terms.WriteConcern();
+    writer_.SetSession(bson::Document(concern));
     std::string documents;
     for (std::int64_t id = 0; id < kWatchedDocuments; ++id) {
       documents += fmt::format("{{_id: {}, hits: 0}}, ", id);
@@ -97,6 +100,8 @@ class Deliveries final : public Conversation {
                         collection_));
     opening_reply_ = opened.bytes();
   }
+
+  client::Connection& connection() override { return watcher_.connection(); }
 
   void Send(std::string_view compiled) override {
     watcher_.SendGetMore(bson::Document(opening_reply_));
@@ -141,14 +146,9 @@ class Deliveries final : public Conversation {
   std::string bytes_;
 };
 
-std::unique_ptr<Conversation> Transact(std::unique_ptr<client::Connection> connection,
-                                       const Connect& /*connect*/, const std::string& database) {
-  return std::make_unique<Transactions>(std::move(connection), database);
-}
-
-std::unique_ptr<Conversation> Watch(std::unique_ptr<client::Connection> connection,
-                                    const Connect& connect, const std::string& database) {
-  return std::make_unique<Deliveries>(std::move(connection), connect(), database);
+template <class Kind>
+std::unique_ptr<Conversation> Begin(const client::Target& server, const Terms& terms) {
+  return std::make_unique<Kind>(server, terms);
 }
 
 }  // namespace
@@ -168,18 +168,18 @@ std::vector<Family> SessionFamilies(std::int64_t records) {
   };
   const std::string increment = "u: {$inc: {hits: 1}}";
   return {
-      {.name = "transaction_two", .make_request = transfer, .converse = Transact},
+      {.name = "transaction_two", .make_request = transfer, .converse = Begin<Transactions>},
       {.name = "transaction_hundred",
        .make_request = change_block,
        .connections = 2,
-       .converse = Transact},
+       .converse = Begin<Transactions>},
       {.name = "watch_one",
        .make_request = WithAny(kWatchedDocuments, "{updates: [{q: {_id: #}, " + increment + "}]}"),
-       .converse = Watch},
+       .converse = Begin<Deliveries>},
       {.name = "watch_thousand",
        .make_request = WithAny(1, "{updates: [{q: {}, multi: true, " + increment + "}]}"),
        .connections = 2,
-       .converse = Watch},
+       .converse = Begin<Deliveries>},
   };
 }
 

@@ -7,6 +7,7 @@
 #include "document_layer/collections/statistics.h"
 #include "document_layer/commands/commands.h"
 #include "document_layer/error.h"
+#include "storage/engine_facts.h"
 
 namespace gemel::document {
 namespace {
@@ -23,6 +24,16 @@ Value MebibytesOf(std::int64_t pages) {
 std::int64_t MostOpenFiles() { return std::min<std::int64_t>(sysconf(_SC_OPEN_MAX), INT32_MAX); }
 
 /// Of the whole process, and with the pages of mapped files.
+void AddProcessorTime(bson::Builder out) {
+  const auto microseconds = [](timeval time) -> std::int64_t {
+    return (std::chrono::seconds(time.tv_sec) + Duration(time.tv_usec)).count();
+  };
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  out.Add("user_time_us", microseconds(usage.ru_utime))
+      .Add("system_time_us", microseconds(usage.ru_stime));
+}
+
 void AddMemory(bson::Builder out) {
   std::int64_t reserved = 0;
   std::int64_t resident = 0;
@@ -107,6 +118,10 @@ void ServerStatus(Request& request) {
       .Add("getmore", traffic.get_mores)
       .Add("command", traffic.other_commands);
   AddMemory(reply.OpenDocument("mem"));
+  AddProcessorTime(reply.OpenDocument("extra_info"));
+  reply.OpenDocument("storageEngine")
+      .Add("name", "gemel")
+      .Add("persistent", storage::SyncsCommits(state.engine));
   reply.OpenDocument("metrics").OpenDocument("cursor").OpenDocument("open").Add(
       "total", static_cast<std::int64_t>(state.cursors.size()));
 }

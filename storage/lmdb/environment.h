@@ -29,6 +29,7 @@ class Environment {
   /// databases have to be opened again.
   void Rewrite();
 
+  bool is_synced() const { return durability_ == Durability::kSynced; }
   MDB_envinfo Info() const;
 
  private:

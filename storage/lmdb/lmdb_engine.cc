@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "storage/basic_engine.h"
+#include "storage/engine_facts.h"
 #include "storage/inspection.h"
 #include "storage/lmdb/environment.h"
 #include "storage/lmdb/recent_places.h"
@@ -116,6 +117,7 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
             {"branch_pages", total.branch_pages},
             {"leaf_pages", total.leaf_pages},
             {"overflow_pages", total.overflow_pages},
+            {std::string(kSyncsCommits), environment_.is_synced()},
             {"file_bytes", shape.file_bytes}};
   }
 

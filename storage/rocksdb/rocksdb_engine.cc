@@ -17,6 +17,7 @@
 #include "storage/basic_engine.h"
 #include "storage/cache/run_cache.h"
 #include "storage/cache/value_cache.h"
+#include "storage/engine_facts.h"
 #include "storage/rocksdb/family_reader.h"
 #include "storage/rocksdb/instruments.h"
 #include "storage/rocksdb/reclaimer.h"
@@ -45,6 +46,15 @@ constexpr std::array kProperties{
     Property{"memtable_entries", "rocksdb.num-entries-active-mem-table"},
     Property{"pending_compaction_bytes", "rocksdb.estimate-pending-compaction-bytes"},
 };
+
+/// The places where a key may be: the memtable, each file of level 0, and each deeper level.
+std::uint64_t SortedRuns(const rocksdb::ColumnFamilyMetaData& family) {
+  std::uint64_t runs = 1;
+  for (const rocksdb::LevelMetaData& level : family.levels) {
+    runs += level.level == 0 ? level.files.size() : !level.files.empty();
+  }
+  return runs;
+}
 
 struct RowCaches {
   ValueCache values;
@@ -90,11 +100,13 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
     std::vector<Statistic> statistics;
     std::uint64_t files = 0;
     std::uint64_t file_bytes = 0;
+    std::uint64_t sorted_runs = 0;
     for (const auto& [name, family] : families_) {
       rocksdb::ColumnFamilyMetaData stored;
       database_->GetColumnFamilyMetaData(family.handle.get(), &stored);
       files += stored.file_count;
       file_bytes += stored.size;
+      sorted_runs = std::max(sorted_runs, SortedRuns(stored));
       if (family.tuning == Tuning()) continue;
       statistics.push_back({name + ":table_files", stored.file_count});
       statistics.push_back({name + ":filter_bytes", FilterBytes(family)});
@@ -106,6 +118,10 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
     }
     statistics.push_back({"block_cache_bytes", settings_.block_cache().GetUsage()});
     statistics.push_back({"row_cache_bytes", caches_ ? caches_->used_bytes() : 0});
+    statistics.push_back({"running_compactions"});
+    database_->GetIntProperty("rocksdb.num-running-compactions", &statistics.back().value);
+    statistics.push_back({"sorted_runs", sorted_runs});
+    statistics.push_back({std::string(kSyncsCommits), !write_options_.disableWAL});
     statistics.push_back({"table_files", files});
     statistics.push_back({"file_bytes", file_bytes});
     return statistics;

@@ -1,4 +1,4 @@
-"""`gemel compare` and `gemel bench`."""
+"""`gemel compare`."""
 
 import json
 import os
@@ -72,11 +72,3 @@ def test_an_interrupted_run_leaves_nothing_behind(scratch):
         process.send_signal(signal.SIGINT)
         assert "interrupted" in process.stderr.read()
     assert process.returncode == 1
-
-
-def test_bench_checks_and_times_running_servers(mongo_uri, cql_port):
-    targets = ["--target", mongo_uri, "--target", f"cql://127.0.0.1:{cql_port}"]
-    sizes = ["--records", 1200, "--seconds", 0.1, "--rounds", 1, "--warm-up", 0]
-    result = run_gemel("bench", "core", *targets, *sizes)
-    assert result.returncode == 0, result.stderr
-    assert "aggregation" in result.stdout

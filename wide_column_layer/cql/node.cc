@@ -17,6 +17,7 @@ Node::Node(storage::Engine& engine, const Clock& clock, Random& random, Coordina
       coordinator_(coordinator == nullptr ? *lone_coordinator_ : *coordinator),
       catalog_(engine, coordinator_.partitioner()),
       replica_(engine),
+      engine_(engine),
       clock_(clock),
       random_(random),
       controls_(controls) {}

@@ -31,6 +31,8 @@ class Node {
   Coordinator& coordinator() { return coordinator_; }
   Catalog& catalog() { return catalog_; }
   Replica& replica() { return replica_; }
+  /// For describing it.
+  const storage::Engine& engine() const { return engine_; }
 
   /// The views of a table. They last until the schema changes.
   std::span<const ViewFeed> ViewsOf(const Table& base);
@@ -51,6 +53,7 @@ class Node {
   Coordinator& coordinator_;
   Catalog catalog_;
   Replica replica_;
+  const storage::Engine& engine_;
   const Clock& clock_;
   Random& random_;
   const TestControls* controls_;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <functional>
 
+#include "storage/engine_facts.h"
 #include "wide_column_layer/cql/node.h"
 #include "wide_column_layer/cql/system_rows.h"
 #include "wide_column_layer/cql/system_tables.h"
@@ -147,6 +148,13 @@ void FillLocal(SystemRows& rows) {
                  {"native_protocol_version", std::to_string(kVersion5)},
                  {"partitioner", std::string(coordinator.partitioner().class_name)}});
   rows.Add(values);
+}
+
+// Of Cassandra's hundreds of settings, the one that says what an acknowledged write is worth.
+void FillSettings(SystemRows& rows) {
+  const bool syncs = storage::SyncsCommits(rows.node().engine());
+  rows.Add({{"name", "commitlog_sync"}, {"value", syncs ? "batch" : "none"}});
+  rows.Add({{"name", "gemel_version"}, {"value", GEMEL_VERSION}});
 }
 
 void FillPeers(SystemRows& rows) {

@@ -159,6 +159,7 @@ constexpr auto kSystemTables = std::to_array<SystemTable>({
     {"system_traces", "sessions",
      "session_id uuid PRIMARY KEY, client inet, command text, coordinator inet, coordinator_port "
      "int, duration int, request text, started_at timestamp, parameters map<text, text>", FillTraceSessions},
+    {"system_views", "settings", "name text PRIMARY KEY, value text", FillSettings},
     {"system_views", "sai_column_indexes",
      "keyspace_name text, index_name text, analyzer text, column_name text, is_building boolean, "
      "is_queryable boolean, is_string boolean, table_name text, PRIMARY KEY (keyspace_name, "

@@ -68,6 +68,7 @@ void FillTypes(SystemRows& rows);
 
 // node_tables.cc: the nodes, and the state of what this one stores.
 void FillLocal(SystemRows& rows);
+void FillSettings(SystemRows& rows);
 void FillPeers(SystemRows& rows);
 void FillBuiltIndexes(SystemRows& rows);
 void FillAttachedIndexes(SystemRows& rows);
