@@ -1,4 +1,5 @@
 // The commands by which a client learns what it is talking to.
+#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 

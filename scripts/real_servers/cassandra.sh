@@ -4,6 +4,8 @@
 #
 #   cassandra.sh install
 #   cassandra.sh DATA_FOLDER ADDRESS CQL_PORT STORAGE_PORT [JAVA_OPTION...]
+#
+# With CASSANDRA_COMMITLOG_SYNC=batch, it syncs each write before it answers.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 
@@ -24,6 +26,9 @@ fi
 data=$1
 mkdir -p "$data"
 sed "s/ADDRESS/$2/; s/CQL_PORT/$3/; s/STORAGE_PORT/$4/" "$here/cassandra.yaml" >"$data.yaml"
+if [[ ${CASSANDRA_COMMITLOG_SYNC-} == batch ]]; then
+  sed -i '/^commitlog_sync_period/d; s/^commitlog_sync: .*/commitlog_sync: batch/' "$data.yaml"
+fi
 
 options=("${@:5}")
 for package in java.{io,lang,lang.module,lang.reflect,math,net,nio} sun.nio.ch \

@@ -126,7 +126,8 @@ def test_a_users_workload_on_their_data_gives_all_three_reports(tmp_path, browse
     name = "=<img src=x onerror=alert(1)></script>"
     (tmp_path / "rain.csv").write_text("city,rain\nOslo,2.5\nBergen,9\n")
     (tmp_path / "mine.toml").write_text(
-        f"data = 'rain.csv'\ndescription = '{name}'\n[[phase]]\nname = '{name}'\nread = 1\nupdate = 1"
+        f"data = 'rain.csv'\ndescription = '{name}'\n"
+        f"[[phase]]\nname = '{name}'\nread = 1\nupdate = 1"
     )
     files = {kind: tmp_path / f"run.{kind}" for kind in ("json", "csv", "html")}
     outputs = [word for kind, path in files.items() for word in (f"--{kind}", path)]

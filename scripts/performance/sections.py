@@ -1,0 +1,188 @@
+"""What each section of the performance page runs, and the Markdown that it gives."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from lab import Lab, Run
+
+Row = list[str]
+SESSION_FAMILIES = "transaction_two,transaction_hundred,watch_one,watch_thousand"
+GROWTH = 10
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
+
+
+def with_margin(figure: dict[str, Any], scale: float = 1) -> str:
+    median = figure["median"]
+    margin = max(figure["high"] - median, median - figure["low"]) / median
+    return f"{number(median * scale)} ±{margin:.0%}"
+
+
+def title(phase: str) -> str:
+    return phase.replace("_", " ").capitalize()
+
+
+def goal_cell(goal: str, is_met: bool) -> str:
+    return goal if is_met else f"**{goal}, missed**"
+
+
+def table(heading: Row, rows: list[Row]) -> str:
+    lines = ["| " + " | ".join(row) + " |" for row in [heading, *rows]]
+    lines.insert(1, "|---|" + "--:|" * (len(heading) - 1))
+    return "\n".join(lines) + "\n\n"
+
+
+def method(run: Run) -> str:
+    facts = run.report["method"]
+    return f"Medians of {facts['rounds']} rounds, seed {facts['seed']}. {facts['machine']}.\n"
+
+
+def race_row(run: Run, phase: str, goal: float, name: str = "", key: str = "throughput") -> Row:
+    """Gemel beside the others, and how many times better it is than the best of them."""
+    figures = run.figures(phase, key)
+    gemel, *others = (figure["median"] for figure in figures)
+    ratio = gemel / max(others) if key == "throughput" else min(others) / gemel
+    cells = [with_margin(figure, 1 if key == "throughput" else 1e6) for figure in figures]
+    return [name or title(phase), *cells, f"{ratio:.2f}x", goal_cell(f"{goal:g}x", ratio >= goal)]
+
+
+def race_table(corner: str, run: Run, rows: list[Row]) -> str:
+    return table([corner, *run.servers(), "Ratio", "Goal"], rows)
+
+
+def documents(lab: Lab) -> str:
+    targets = [lab.gemel().documents, *lab.mongodbs]
+    run = lab.bench("bulk", targets, seconds=0.4, rounds=3, warm_up=1)
+    rows = [
+        race_row(run, "point_reads", 2.5),
+        race_row(run, "index_reads", 3),
+        race_row(run, "range_scans", 3),
+        race_row(run, "aggregation", 3),
+        race_row(run, "updates", 2),
+        race_row(run, "inserts", 2),
+        race_row(run, "load", 2, "Inserts of 100 documents"),
+        race_row(run, "create_tables", 2, "Creating a collection"),
+        race_row(run, "drop_tables", 2, "Dropping a collection"),
+    ]
+    return race_table("Operations a second", run, rows) + method(run)
+
+
+def columns(lab: Lab) -> str:
+    targets = [lab.gemel().columns, lab.cassandra]
+    core = lab.bench("core", targets, seconds=0.5, rounds=3, warm_up=1)
+    small = lab.bench("time-series", targets, only="load", rounds=3, warm_up=1)
+    pipelined = lab.bench("pipelined", targets, seconds=0.5, rounds=3, warm_up=3)
+    rows = [race_row(core, "load", 2, "Inserts"), race_row(small, "load", 2, "Small inserts")]
+    rows += [race_row(core, phase, 2) for phase in core.phases() if phase != "load"]
+    for phase in pipelined.phases():
+        rows.append(race_row(pipelined, phase, 2, f"{title(phase)}, 128 in flight"))
+    return race_table("Operations a second", core, rows) + method(core)
+
+
+def synced(lab: Lab, targets: list[str]) -> str:
+    rows = []
+    for connections, goal in ((8, 1), (64, 2)):
+        run = lab.bench(
+            "points",
+            targets,
+            only="updates,inserts",
+            durability="synced",
+            connections=connections,
+            seconds=0.5,
+            rounds=3,
+            warm_up=1,
+        )
+        for phase in run.phases():
+            rows.append(race_row(run, phase, goal, f"{title(phase)}, {connections} connections"))
+    return race_table("Operations a second", run, rows) + method(run)
+
+
+def synced_documents(lab: Lab) -> str:
+    return synced(lab, [lab.gemel(syncs=True).documents, *lab.mongodbs])
+
+
+def synced_columns(lab: Lab) -> str:
+    return synced(lab, [lab.gemel(syncs=True).columns, lab.synced_cassandra])
+
+
+def latency(lab: Lab) -> str:
+    gemel = lab.gemel()
+    text = ""
+    for targets in ([gemel.documents, *lab.mongodbs], [gemel.columns, lab.cassandra]):
+        run = lab.bench("points", targets, rate="50%", seconds=0.5, rounds=5, warm_up=2)
+        rows = [race_row(run, phase, 2, key="p99") for phase in run.phases()]
+        text += race_table("p99 in µs", run, rows)
+    return text + method(run)
+
+
+def growth(lab: Lab) -> str:
+    workload = str(Path(__file__).with_name("growth.toml"))
+    sizes = (100_000, 100_000 * GROWTH)
+    rows = []
+    for layer in ("documents:lmdb", "columns:rocksdb"):
+        runs = [
+            lab.bench(workload, [layer + "?wire"], records=records, seconds=0.5, rounds=3)
+            for records in sizes
+        ]
+        name = title(layer.split(":")[0])
+        for phase in runs[0].phases():
+            small, large = (run.figures(phase, "throughput")[0] for run in runs)
+            cost = small["median"] / large["median"]
+            most = 1.5 * (GROWTH if phase == "aggregation" else 1)
+            cells = [with_margin(small), with_margin(large), f"{cost:.2f}x"]
+            label = f"{name}: {title(phase).lower()} a second"
+            rows.append([label, *cells, goal_cell(f"{most:g}x at most", cost <= most)])
+        heaps = [run.figures("whole_round", "heap")[0]["high"] / 1e6 for run in runs]
+        rows.append([f"{name}: heap in MB", *map(number, heaps), "", ""])
+    heading = ["", *(f"{records:,} records" for records in sizes), "Cost", "Goal"]
+    return table(heading, rows) + method(runs[0])
+
+
+def families(lab: Lab, targets: list[str], sizes: tuple[int, int], **options: object) -> str:
+    runs = [
+        lab.bench("families", targets, records=records, seconds=0.4, rounds=3, **options)
+        for records in sizes
+    ]
+    rows = [
+        [title(phase)] + [cell for run in runs for cell in gemel_and_ratio(run, phase)]
+        for phase in runs[0].phases()
+    ]
+    heading = ["Family"] + [cell for size in sizes for cell in (f"Gemel, {size:,}", "Ratio")]
+    return table(heading, rows) + ", ".join(runs[0].servers()) + ". " + method(runs[0])
+
+
+def gemel_and_ratio(run: Run, phase: str) -> Row:
+    _, gemel, *_, ratio, _ = race_row(run, phase, goal=0)
+    return [gemel, ratio]
+
+
+def document_families(lab: Lab) -> str:
+    return families(lab, [lab.gemel().documents, *lab.mongodbs], (1000, 1_000_000), warm_up=1)
+
+
+def session_families(lab: Lab) -> str:
+    targets = [lab.gemel().documents, *lab.replica_sets]
+    return families(lab, targets, (1000, 200_000), only=SESSION_FAMILIES, warm_up=1)
+
+
+def column_families(lab: Lab) -> str:
+    return families(lab, [lab.gemel().columns, lab.cassandra], (1000, 1_000_000), warm_up=8)
+
+
+# The sections that have goals.
+GOALS: dict[str, Callable[[Lab], str]] = {
+    "documents": documents,
+    "columns": columns,
+    "latency": latency,
+    "synced-documents": synced_documents,
+    "synced-columns": synced_columns,
+    "growth": growth,
+}
+SECTIONS = GOALS | {
+    "document-families": document_families,
+    "session-families": session_families,
+    "column-families": column_families,
+}
