@@ -158,7 +158,9 @@ Target FindLocal(Uri& uri) {
 }
 
 Target FindRunning(Uri& uri, const Progress& progress) {
-  const Terms terms = TakeTerms(uri, client::ParseServerUri(uri.place()).protocol, 1);
+  const Protocol protocol = client::ParseServerUri(uri.place()).protocol;
+  if (protocol == Protocol::kHbase) Refuse("hbase:// is not supported as a target");
+  const Terms terms = TakeTerms(uri, protocol, 1);
   const client::Target server = client::RemoteTarget(client::ParseServerUri(uri.Rest()));
   Target target = RunningServer(server, progress);
   target.terms = terms;
