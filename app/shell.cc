@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <iostream>
 
 #include "app/commands.h"
 #include "app/console.h"
@@ -22,7 +23,7 @@ struct Script {
 bool IsUri(std::string_view argument) { return argument.find("://") != std::string_view::npos; }
 
 Script ReadScript(const std::string& argument) {
-  Script script = argument == "-" ? Script{"stdin", ReadFile("/dev/stdin")} : Script{argument, ReadFile(argument)};
+  Script script = argument == "-" ? Script{"stdin", {std::istreambuf_iterator<char>(std::cin), {}}} : Script{argument, ReadFile(argument)};
   if (script.text.find('\0') != std::string::npos) {
     throw std::runtime_error(script.name + " is not UTF-8 text. If it is UTF-16, save it as UTF-8.");
   }

@@ -81,8 +81,9 @@ class StatementReader {
   }
 
   void Note(const Lexeme& lexeme) {
-    if (lexeme.Is("(") || lexeme.Is("[") || lexeme.Is("{")) ++depth_;
-    if (lexeme.Is(")") || lexeme.Is("]") || lexeme.Is("}")) --depth_;
+    if (lexeme.is_opening()) awaited_ += lexeme.Is("(") ? ')' : lexeme.Is("[") ? ']' : '}';
+    // No further line can mend the wrong bracket, so then none is waited for.
+    if (lexeme.is_closing()) awaited_.resize(awaited_.ends_with(lexeme.text) ? awaited_.size() - 1 : 0);
     if (lexeme.kind == Kind::kWord && language_ == Language::kCql) {
       const std::string word = ToLower(lexeme.text);
       if (verb_.empty()) verb_ = word;
@@ -93,14 +94,14 @@ class StatementReader {
 
   bool EndsAtSemicolon() const {
     if (language_ == Language::kCql) return verb_ != "begin" || is_batch_applied_;
-    return depth_ <= 0;
+    return awaited_.empty();
   }
 
   bool EndsAtLineEnd() {
     // cqlsh asks for no semicolon after these.
     if (language_ == Language::kCql) return verb_ == "desc" || verb_ == "describe";
     if (language_ == Language::kShell || !last_.is_closed) return true;
-    if (depth_ > 0 || (last_.kind == Kind::kSymbol && IsOneOf(last_.text, kUnfinishing))) return false;
+    if (!awaited_.empty() || (last_.kind == Kind::kSymbol && IsOneOf(last_.text, kUnfinishing))) return false;
     return language_ != Language::kDocuments || !IsFollowedByDot();
   }
 
@@ -119,7 +120,8 @@ class StatementReader {
   Language language_;
   Scanner scanner_;
   Lexeme last_;
-  int depth_ = 0;
+  /// The brackets that would close those that are open, innermost last.
+  std::string awaited_;
   std::string verb_;
   bool is_batch_applied_ = false;
   /// Spares looking ahead again from each blank line before it.

@@ -113,15 +113,19 @@ void MongoLink::FetchMore(Cursor& cursor) {
   cursor.Take(Run(DatabaseOf(cursor.source), Doc({{"getMore", id}, {"collection", CollectionOf(cursor.source)}})));
 }
 
-Bson MongoLink::Gather(const std::string& database, const Bson& command) {
+void MongoLink::Drain(const std::string& database, const Bson& command, const std::function<void(const Bson&)>& visit) {
   RefuseEndless(command);
   Cursor cursor;
+  for (cursor.Take(Run(database, command));; FetchMore(cursor)) {
+    std::ranges::for_each(std::exchange(cursor.fetched, {}), visit);
+    if (cursor.id == 0) return;
+  }
+}
+
+Bson MongoLink::Gather(const std::string& database, const Bson& command) {
   std::string bytes;
   bson::Builder all(bytes);
-  for (cursor.Take(Run(database, command));; FetchMore(cursor)) {
-    for (const Bson& found : std::exchange(cursor.fetched, {})) all.Push(found);
-    if (cursor.id == 0) break;
-  }
+  Drain(database, command, [&](const Bson& found) { all.Push(found); });
   all.Finish();
   return Bson(std::move(bytes), bson::Type::kArray);
 }

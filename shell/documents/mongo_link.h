@@ -24,7 +24,9 @@ class MongoLink {
   Bson Run(const std::string& database, const Bson& command);
   /// Whatever the reply says.
   Bson Try(const std::string& database, const Bson& command);
-  /// All that the command's cursor gives, as an array.
+  /// Visits all that the command's cursor gives.
+  void Drain(const std::string& database, const Bson& command, const std::function<void(const Bson&)>& visit);
+  /// The same, as an array.
   Bson Gather(const std::string& database, const Bson& command);
 
   /// Closes the cursor that was open before.

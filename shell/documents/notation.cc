@@ -8,6 +8,7 @@
 #include "document_layer/bson/decimal.h"
 #include "document_layer/bson/text.h"
 #include "shell/documents/owned_bson.h"
+#include "shell/script/lexemes.h"
 #include "wide_column_layer/types/calendar.h"
 #include "wide_column_layer/types/strings.h"
 
@@ -49,6 +50,16 @@ std::string BinaryText(bson::Binary binary) {
                      *BinaryFormat::Named("base64")->write(binary.data), binary.subtype);
 }
 
+/// A pattern that would not read back between slashes is given as a string.
+std::string RegexText(bson::Regex regex) {
+  const std::string literal = fmt::format("/{}/", regex.pattern);
+  const Lexeme read = Scanner(literal, Language::kDocuments).Next();
+  if (read.kind == Lexeme::Kind::kText && read.is_closed && read.text == Printable(literal)) {
+    return literal + Printable(regex.flags);
+  }
+  return fmt::format("RegExp({}, {})", Quoted(regex.pattern), Quoted(regex.flags));
+}
+
 std::string ScalarText(Value value) {
   switch (value.type()) {
     case Type::kDouble:
@@ -64,6 +75,8 @@ std::string ScalarText(Value value) {
         return fmt::format("new Date({})", value.date());
       }
       return fmt::format("ISODate('{}')", wide_column::FormatTimestamp(value.date(), 'T'));
+    case Type::kRegex:
+      return RegexText(value.regex());
     case Type::kCode:
       return fmt::format("Code({})", Quoted(value.string()));
     case Type::kTimestamp:

@@ -141,7 +141,9 @@ Thing ToArray(Call& call) {
 Thing CountByReading(Call& call) {
   const auto& [source, command] = call.query();
   if (source.verbosity) return Explained(call.world.link, source, command);
-  return ThingOf(Value::Integer(call.world.link.Gather(source.database, command).view().CountFields()));
+  std::int64_t count = 0;
+  call.world.link.Drain(source.database, command, [&](const Bson&) { ++count; });
+  return ThingOf(Value::Integer(count));
 }
 
 Thing CountOfCursor(Call& call) {

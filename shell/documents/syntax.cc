@@ -39,9 +39,6 @@ Expression Around(Expression inner, Expression::Kind kind, std::size_t offset, s
   return outer;
 }
 
-bool IsOpening(const Lexeme& lexeme) { return lexeme.Is("(") || lexeme.Is("[") || lexeme.Is("{"); }
-bool IsClosing(const Lexeme& lexeme) { return lexeme.Is(")") || lexeme.Is("]") || lexeme.Is("}"); }
-
 class Parser {
  public:
   explicit Parser(std::string_view source)
@@ -251,9 +248,9 @@ class Parser {
   Expression ParseFunction() {
     const std::size_t start = next_.offset;
     int open = 0;
-    while (open > 0 || !(IsClosing(next_) || next_.Is(",") || next_.Is(";") || next_.kind == Kind::kEnd)) {
+    while (open > 0 || !(next_.is_closing() || next_.Is(",") || next_.Is(";") || next_.kind == Kind::kEnd)) {
       if (next_.kind == Kind::kEnd) throw Unexpected("the end of the function");
-      open += IsOpening(next_) ? 1 : IsClosing(next_) ? -1 : 0;
+      open += next_.is_opening() ? 1 : next_.is_closing() ? -1 : 0;
       Take();
     }
     return Constant(start, {bson::Type::kCode, source_.substr(start, taken_until_ - start)});

@@ -1,7 +1,10 @@
 // The methods of a collection that write.
+#include <array>
+#include <map>
+
+#include "document_layer/table.h"
 #include "shell/documents/call.h"
 #include "shell/mistake.h"
-#include "shell/script/vocabulary.h"
 
 namespace gemel::shell {
 namespace {
@@ -167,7 +170,67 @@ Thing FindOneAndDelete(Call& call) {
   return FindOneAnd(call, Doc("remove", true), call.OptionalDocument(1, "options"));
 }
 
+/// One kind of operation in a bulkWrite: the method of that name, with its arguments in fields.
+struct BulkKind {
+  std::string_view name;
+  std::array<std::string_view, 2> arguments;
+  Thing (*run)(Call&);
+};
+
+constexpr BulkKind kBulkKinds[] = {
+    {"deleteMany", {"filter"}, Delete<false>},
+    {"deleteOne", {"filter"}, Delete<true>},
+    {"insertOne", {"document"}, InsertOne},
+    {"replaceOne", {"filter", "replacement"}, Update<Change::kReplacement, false>},
+    {"updateMany", {"filter", "update"}, Update<Change::kOperators, true>},
+    {"updateOne", {"filter", "update"}, Update<Change::kOperators, false>}};
+
+Bson RunBulkOperation(Call& bulk, bson::Field operation, const Bson& options) {
+  const BulkKind* kind = document::FindRow(kBulkKinds, operation.name);
+  if (kind == nullptr) bulk.Refuse(0, fmt::format("there is no operation '{}'", operation.name));
+  const Bson fields(DocumentIn(operation.value));
+  const std::size_t offset = bulk.arguments.front().offset;
+  Call call{bulk.world, bulk.outcome, std::string(kind->name), offset, bulk.receiver};
+  for (const std::string_view name : kind->arguments) {
+    if (!name.empty()) call.arguments.push_back({bson::OwnedValue(fields.Get(name)), offset});
+  }
+  call.arguments.push_back({bson::OwnedValue(Joined(fields.Without(kind->arguments), options.view())), offset});
+  return Bson(std::get<bson::OwnedValue>(kind->run(call)).get().document());
+}
+
+// A shortcut: each operation is a command of its own, so a malformed one is found only in its turn.
+Thing BulkWrite(Call& call) {
+  const Bson options = call.OptionalDocument(1, "options");
+  if (call.collection().verbosity || (!options.Get("ordered").missing() && !options.Get("ordered").IsTrue())) {
+    throw NotSupported(call.offset, "a bulkWrite that is unordered or explained");
+  }
+  std::map<std::string, std::int64_t, std::less<>> counts;
+  std::string inserted_bytes;
+  std::string upserted_bytes;
+  bson::Builder inserted(inserted_bytes);
+  bson::Builder upserted(upserted_bytes);
+  for (const bson::Field& entry : call.Required(0, bson::Type::kArray, "operations").document()) {
+    const bson::Field operation = DocumentIn(entry.value).First();
+    const Bson result = RunBulkOperation(call, operation, options);
+    for (const bson::Field& figure : result.view()) {
+ if (figure.name.ends_with("Count")) counts[std::string(figure.name)] += NumberIn(figure.value);
+}
+    if (operation.name == "insertOne") inserted.Add(entry.name, result.Get("insertedId"));
+    if (result.Get("upsertedCount").IsTrue()) upserted.Add(entry.name, result.Get("insertedId"));
+  }
+  const bson::Document inserted_ids = inserted.Finish();
+  return ThingOf(Doc({{"acknowledged", true},
+                      {"insertedCount", Value::Integer(inserted_ids.CountFields())},
+                      {"insertedIds", inserted_ids},
+                      {"matchedCount", Value::Integer(counts["matchedCount"])},
+                      {"modifiedCount", Value::Integer(counts["modifiedCount"])},
+                      {"deletedCount", Value::Integer(counts["deletedCount"])},
+                      {"upsertedCount", Value::Integer(counts["upsertedCount"])},
+                      {"upsertedIds", upserted.Finish()}}));
+}
+
 constexpr Method kCollectionWrites[] = {
+    {"bulkWrite", 2, BulkWrite},
     {"deleteMany", 2, Delete<false>},
     {"deleteOne", 2, Delete<true>},
     {"findAndModify", 1, [](Call& call) { return RunFindAndModify(call, call.RequiredDocument(0, "its options")); }},

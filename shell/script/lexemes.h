@@ -20,6 +20,8 @@ struct Lexeme {
   bool is_closed = true;
 
   bool Is(std::string_view symbol) const { return kind != Kind::kText && text == symbol; }
+  bool is_opening() const { return Is("(") || Is("[") || Is("{"); }
+  bool is_closing() const { return Is(")") || Is("]") || Is("}"); }
   bool is_blank() const { return kind <= Kind::kComment; }
   std::size_t end() const { return offset + text.size(); }
 };

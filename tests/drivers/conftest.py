@@ -1,12 +1,17 @@
 import os
+import re
 import subprocess
+import sys
 import uuid
+from pathlib import Path
 
 import pymongo
 import pytest
 
 from cql_sessions import ONE_REPLICA, connect
 from gemel_server import ROOT
+
+CQLSH = Path(sys.executable).with_name("cqlsh")
 
 
 @pytest.fixture(scope="session")
@@ -47,5 +52,25 @@ def mongosh(tmp_path):
         done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def cqlsh(cql, cql_port, tmp_path):
+    def run(script, *options):
+        shell = subprocess.run(
+            [CQLSH, "--no-color", "--request-timeout=60", "-k", cql.keyspace, *options]
+            + ["127.0.0.1", str(cql_port)],
+            input=script,
+            env={"HOME": str(tmp_path), "LANG": "C.UTF-8"},
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert shell.returncode == 0, shell.stderr
+        # cqlsh warns of any version but the one that it came with.
+        return re.sub(r"WARNING: cqlsh was built against .*\n", "", shell.stdout)
 
     return run

@@ -1,34 +1,5 @@
 """Cassandra's own shell."""
 
-import re
-import subprocess
-import sys
-from pathlib import Path
-
-import pytest
-
-CQLSH = Path(sys.executable).with_name("cqlsh")
-
-
-@pytest.fixture
-def cqlsh(cql, cql_port, tmp_path):
-    def run(script, *options):
-        shell = subprocess.run(
-            [CQLSH, "--no-color", "--request-timeout=60", "-k", cql.keyspace, *options]
-            + ["127.0.0.1", str(cql_port)],
-            input=script,
-            env={"HOME": str(tmp_path), "LANG": "C.UTF-8"},
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-        assert shell.returncode == 0, shell.stderr
-        # cqlsh warns of any version but the one that it came with.
-        return re.sub(r"WARNING: cqlsh was built against .*\n", "", shell.stdout)
-
-    return run
-
 
 def test_describe_gives_a_script_that_makes_the_same_schema(cql, cqlsh):
     cql.execute('CREATE TYPE point (x int, "Y" int)')
