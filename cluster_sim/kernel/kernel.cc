@@ -135,14 +135,19 @@ void Kernel::Transmit(NodeId from, Process::Envelope envelope) {
   }
 
   Process& receiver = process(to);
-  Action arrive = [this, from, sent, &receiver, envelope = std::move(envelope)] {
-    const bool is_lost = network_.IsCut(from, envelope.to);
-    Observe(from, envelope, sent, is_lost);
-    if (is_lost) return;
-    if (!envelope.request) return envelope.delivery(receiver);
-    const Tracer::Scope scope(tracer_, envelope.request, receiver.name());
-    envelope.delivery(receiver);
-  };
+  Action arrive;
+  if (envelope.label.empty()) {  // Nobody is watching, so the envelope need not travel.
+    arrive = [this, from, &receiver, delivery = std::move(envelope.delivery)] {
+      if (!network_.IsCut(from, receiver.id())) delivery(receiver);
+    };
+  } else {
+    arrive = [this, from, sent, &receiver, envelope = std::move(envelope)] {
+      const bool is_lost = network_.IsCut(from, envelope.to);
+      Observe(from, envelope, sent, is_lost);
+      const Tracer::Scope scope(tracer_, envelope.request, receiver.name());
+      if (!is_lost) envelope.delivery(receiver);
+    };
+  }
   if (from == to) return receiver.Later(Duration::zero(), std::move(arrive));
 
   if (copies > 1) {
