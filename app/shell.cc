@@ -44,7 +44,7 @@ std::vector<Script> ReadScripts(const ShellOptions& options) {
 void AddRemote(const std::string& uri, shell::Servers& servers, std::string& labels) {
   const client::Target target = client::RemoteTarget(client::ParseServerUri(uri));
   const bool is_cql = target.protocol == Protocol::kCql;
-  shell::Servers::Connect& connect = is_cql ? servers.columns : servers.documents;
+  shell::Servers::Connect& connect = is_cql ? servers.columns : target.protocol == Protocol::kHbase ? servers.hbase : servers.documents;
   if (connect) throw std::runtime_error("give at most one URI of each kind");
   connect = target.connect;
   if (is_cql) {

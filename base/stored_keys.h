@@ -37,6 +37,9 @@ struct KeyQuery {
   std::optional<std::string> key;
   /// How many rows or documents. Their index entries do not count.
   std::size_t limit = 20;
+
+  /// An HBase table has no database, and its name is taken whole.
+  std::string full_name() const { return table.empty() ? database : database + '.' + table; }
 };
 
 struct KeyListing {

@@ -1,7 +1,7 @@
 #include "server/inspection.h"
 
 #include <algorithm>
-#include <functional>
+#include <array>
 
 #include "base/bytes.h"
 #include "base/wording.h"
@@ -10,6 +10,8 @@
 #include "cluster_sim/ring/ring_node.h"
 #include "document_layer/stored_keys.h"
 #include "server/server.h"
+#include "wide_column_layer/hbase/gateway/service.h"
+#include "wide_column_layer/inspection/stored_cells.h"
 #include "wide_column_layer/inspection/stored_rows.h"
 #include "wide_column_layer/wire/session.h"
 
@@ -18,6 +20,7 @@ namespace {
 
 constexpr std::size_t kMostKeys = 1000;
 constexpr std::size_t kMostKeyDigits = 160;
+constexpr std::array kLayers{&kDocumentLayer, &kWideColumnLayer, &kHbaseLayer};
 
 struct Wish {
   std::optional<KeyQuery> query;
@@ -27,16 +30,12 @@ struct Wish {
 
 Wish ReadWish(sim::Words& words) {
   Wish wish{.node = words.TakeOption("node"), .layer = words.TakeOption("layer")};
-  if (wish.layer && wish.layer != kDocumentLayer.name && wish.layer != kWideColumnLayer.name) {
-    throw sim::BadCommand("the layer is {} or {}", kDocumentLayer.name, kWideColumnLayer.name);
-  }
+  const auto is_named = [&](const Layer* layer) { return layer->name == wish.layer; };
+  if (wish.layer && std::ranges::none_of(kLayers, is_named)) throw sim::BadCommand("the layer is documents, columns or hbase");
   if (!words.empty()) {
     const std::string name = words.Take("a table");
     const std::size_t dot = name.find('.');
-    if (dot == std::string::npos) {
-      throw sim::BadCommand("name it as DATABASE.COLLECTION or KEYSPACE.TABLE");
-    }
-    wish.query = {name.substr(0, dot), name.substr(dot + 1), words.TakeOption("key")};
+    wish.query = {name.substr(0, dot), dot == std::string::npos ? "" : name.substr(dot + 1), words.TakeOption("key")};
     if (const std::optional<std::string> limit = words.TakeOption("limit")) {
       wish.query->limit = sim::ParseNumber(*limit, 1, kMostKeys);
     }
@@ -52,12 +51,14 @@ struct NodeParts {
   // One of these is set, unless the node is stopped or stores no tables.
   document::Database* documents = nullptr;
   Service* columns = nullptr;
+  Service* hbase = nullptr;
 };
 
 std::vector<NodeParts> NodesOf(Database& database, const Layer& layer) {
   sim::Cluster* cluster = database.cluster();
   if (cluster == nullptr) {
     Service& service = database.host().service();
+    if (&layer == &kHbaseLayer) return {{.engine = *database.engine(), .hbase = &service}};
     if (&layer == &kWideColumnLayer) return {{.engine = *database.engine(), .columns = &service}};
     return {{.engine = *database.engine(), .documents = &DocumentsOf(service)}};
   }
@@ -77,6 +78,7 @@ std::vector<NodeParts> NodesOf(Database& database, const Layer& layer) {
 
 std::optional<KeyListing> ListKeysOf(const NodeParts& node, const KeyQuery& query) try {
   if (node.documents != nullptr) return document::ListKeys(*node.documents, query);
+  if (node.hbase != nullptr) return hbase::ListKeys(static_cast<hbase::Gateway&>(*node.hbase).database(), node.engine, query);
   if (node.columns == nullptr) return std::nullopt;
   auto& service = static_cast<wide_column::CqlService&>(*node.columns);
   return wide_column::ListKeys(service.database().node(), node.engine, query);
@@ -84,6 +86,11 @@ std::optional<KeyListing> ListKeysOf(const NodeParts& node, const KeyQuery& quer
   throw sim::BadCommand("{}", error.what());
 } catch (const document::Error& error) {
   throw sim::BadCommand("{}", error.what());
+}
+
+Database& DatabaseOf(Server& server, const Layer& layer) {
+  if (&layer == &kHbaseLayer) return server.hbase();
+  return &layer == &kDocumentLayer ? server.documents() : server.columns();
 }
 
 void InspectLayer(Database& database, const Layer& layer, const Wish& wish,
@@ -166,22 +173,21 @@ void AddShape(const storage::EngineShape& shape, std::vector<std::string>& lines
 std::vector<NodeInspection> Inspect(Server& server, sim::Words words) {
   const Wish wish = ReadWish(words);
   std::vector<NodeInspection> found;
-  std::string hidden;
-  for (const Layer* layer : {&kDocumentLayer, &kWideColumnLayer}) {
-    if (wish.layer && wish.layer != layer->name) continue;
+  bool hides_some = false;
+  for (const Layer* layer : kLayers) {
+    // HBase's engine is opened only when it is needed, so it is looked at only when it has to be.
+    const bool is_by_default = layer != &kHbaseLayer || (wish.query && found.empty());
+    if (wish.layer ? wish.layer != layer->name : !is_by_default) continue;
     if (wish.query && !server.MayShowDataOf(*layer)) {
-      hidden += fmt::format(". The {} have a login and the controls no token, so they are not shown",
-                            layer->name);
+      hides_some = true;
       continue;
     }
-    InspectLayer(layer == &kDocumentLayer ? server.documents() : server.columns(), *layer, wish,
-                 found);
+    InspectLayer(DatabaseOf(server, *layer), *layer, wish, found);
   }
   if (!found.empty()) return found;
   if (!wish.query) throw sim::BadCommand("there is no node '{}'", wish.node.value_or(""));
-  throw sim::BadCommand("no running node{} has a collection or table {}.{}{}",
-                        wish.node ? " of that name" : "", wish.query->database, wish.query->table,
-                        hidden);
+  throw sim::BadCommand("no running node{} has a collection or table {}{}", wish.node ? " of that name" : "", wish.query->full_name(),
+      hides_some ? ". Data that has a login is shown only if the controls have a token too" : wish.query->table.empty() ? ". Name it as DATABASE.COLLECTION or KEYSPACE.TABLE" : "");
 }
 
 std::string FormatInspection(const std::vector<NodeInspection>& nodes) {

@@ -27,7 +27,7 @@ struct NodeInspection {
   std::optional<KeyListing> listing;
 };
 
-/// The words are [DATABASE.TABLE] [key=VALUE] [limit=N] [node=NAME] [layer=documents|columns].
+/// The words are [DATABASE.TABLE] [key=VALUE] [limit=N] [node=NAME] [layer=NAME].
 /// With a table, only the running nodes that know of it answer. Throws sim::BadCommand.
 std::vector<NodeInspection> Inspect(Server& server, sim::Words words);
 

@@ -22,7 +22,7 @@ void Dispatch(ShellState& state, std::string_view statement, Outcome& outcome) {
   state.last_language = outcome.language;
   state.has_more = false;
   if (outcome.language == Language::kCql) return state.cql.Run(statement, outcome);
-  if (outcome.language == Language::kHbase) throw NotSupported(0, "HBase's statements");
+  if (outcome.language == Language::kHbase) return state.hbase.Run(statement, outcome);
   state.documents.Run(statement, outcome);
 }
 
@@ -79,6 +79,7 @@ std::vector<std::string> Candidates(ShellState& state, std::string_view before, 
   const Language language = LanguageOf(before);
   const std::string verb = wide_column::ToLower(before.substr(0, before.find(' ')));
   if (language == Language::kDocuments) return state.documents.NamesAfter(before);
+  if (language == Language::kHbase) return state.hbase.Client().ListTables();
   if (verb == "show") return {"collections", "dbs", "keyspaces", "tables"};
   if (verb == "tracing") return {"OFF", "ON", "off", "on"};
   if (verb == "consistency") return {wide_column::kConsistencyNames.begin(), wide_column::kConsistencyNames.end()};
@@ -104,6 +105,7 @@ Outcome Interpreter::Run(std::string_view statement) {
     // A reply may still be on its way, and must not be taken for that of the next statement.
     state_->documents.Disconnect();
     state_->cql.Disconnect();
+    state_->hbase.Disconnect();
     outcome.failure = {"ConnectionError", error.what()};
   } catch (const std::exception& error) {
     outcome.failure = {"Error", error.what()};

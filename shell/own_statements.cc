@@ -113,6 +113,7 @@ void ShowMore(Line& line) {
   line.ExpectAtMost(0);
   if (!std::exchange(state.has_more, false)) throw InvalidInput(0, "there is nothing more to show");
   line.outcome.language = *state.last_language;
+  if (state.last_language == Language::kHbase) return state.hbase.ShowMore(line.outcome);
   state.last_language == Language::kCql ? state.cql.ShowMore(line.outcome) : state.documents.ShowMore(line.outcome);
 }
 
@@ -180,7 +181,7 @@ void Control(Line& line) {
   for (const Word& word : std::span(line.words).subspan(1)) arguments.push_back(word.text);
 
   // A table that is named alone is in the current database or keyspace.
-  if (name == "inspect" && !arguments.empty() && arguments.front().find_first_of(".=") == std::string::npos) {
+  if (name == "inspect" && state.last_language != Language::kHbase && !arguments.empty() && arguments.front().find_first_of(".=") == std::string::npos) {
     arguments.front().insert(0, (state.PrefersCql() ? state.cql.keyspace() : state.documents.database) + '.');
   }
   const std::string answer = state.servers.control(name, arguments);

@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "shell/cql/cql_shell.h"
 #include "shell/documents/document_shell.h"
+#include "shell/hbase/hbase_shell.h"
 
 namespace gemel::shell {
 
@@ -17,6 +18,7 @@ struct ShellState {
   SystemRandom random;
   DocumentShell documents{servers, clock, random};
   CqlShell cql{servers};
+  HbaseShell hbase{servers};
 
   /// Of the latest statement that was not the shell's own.
   std::optional<Language> last_language;

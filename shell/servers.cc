@@ -82,9 +82,14 @@ Servers ServersOf(server::Server& server) {
       throw sim::BadCommand("no cluster here has a node '{}'", *name);
     }
   };
+  // HBase's protocol has no login of its own.
+  const auto hbase = [&server] {
+    if (!server.MayShowDataOf(kHbaseLayer)) throw std::runtime_error("HBase's tables are shut while CQL has a login of its own");
+    return Door(server.hbase()).Connect();
+  };
   return {.documents = [documents] { return documents->Connect(); },
           .columns = [columns] { return columns->Connect(); },
-          .control = control,
+          .hbase = hbase, .control = control,
           .choose_node = choose_node};
 }
 

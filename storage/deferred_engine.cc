@@ -3,11 +3,12 @@
 #include <utility>
 
 #include "base/files.h"
+#include "storage/inspection.h"
 
 namespace gemel::storage {
 namespace {
 
-class DeferredEngine final : public Engine {
+class DeferredEngine final : public Engine, public Inspectable {
  public:
   explicit DeferredEngine(EngineOptions options) : options_(std::move(options)) {}
 
@@ -19,6 +20,8 @@ class DeferredEngine final : public Engine {
   }
   std::unique_ptr<Reader> TakeSnapshot() override { return AsItIs().TakeSnapshot(); }
   std::vector<Statistic> Statistics() const override { return AsItIs().Statistics(); }
+  EngineShape Shape() const override { return ShapeOf(AsItIs()); }
+  std::unique_ptr<Meter> MakeMeter() const override { return MeterOn(AsItIs()); }
   void Flush() override { AsItIs().Flush(); }
   void Compact() override { AsItIs().Compact(); }
 

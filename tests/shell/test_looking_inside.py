@@ -41,7 +41,9 @@ def test_bloom_filters_spare_the_files_that_lack_a_row():
 @pytest.mark.parametrize("condition", ["k = 1", "k = 1 AND c = 9"])
 @pytest.mark.parametrize("control, files", [("", 3), ("compact", 1)])
 def test_a_compaction_leaves_fewer_files_to_read(condition, control, files):
-    uncached = THREE_FILES.replace("WITH compaction", "WITH caching = {'keys': 'NONE'} AND compaction")
+    uncached = THREE_FILES.replace(
+        "WITH compaction", "WITH caching = {'keys': 'NONE'} AND compaction"
+    )
     trace = last_trace(f"{uncached}{control}\nSELECT * FROM t WHERE {condition};")
     assert f"SSTables read: {files}" in trace
 
@@ -140,7 +142,9 @@ def test_inspection_shows_the_cells_and_tombstones_that_statements_left():
             DELETE FROM t USING TIMESTAMP 40 WHERE k = 2;
             inspect t key=1
         """
-        printed = shell(script, f"cql://127.0.0.1:{server.cql_port}", "--http-port", server.http_port)
+        printed = shell(
+            script, f"cql://127.0.0.1:{server.cql_port}", "--http-port", server.http_port
+        )
         assert printed.endswith(server.ctl("inspect", "k.t", "key=1"))
 
         [node] = inspected(server, "k.t")

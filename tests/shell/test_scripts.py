@@ -1,5 +1,6 @@
-"""Scripts in `gemel shell`, alone: the three languages, the controls, errors and the exit status."""
+"""Scripts in `gemel shell`: the three languages, the controls, errors and the exit status."""
 
+import json
 import subprocess
 
 import pytest
@@ -226,7 +227,7 @@ def test_hbase_reads(statements, values):
 
 def test_hbase_tables_come_and_go_also_behind_a_uri():
     with GemelServer("--temp", "--hbase-port", 0) as server:
-        uri = f"hbase://127.0.0.1:{server.hbase_port}"
+        uri = json.loads(server.ctl("--json", "status"))["layers"]["hbase"]["uri"]
         assert shell(HBASE_TABLE + "count 't'\nlist", uri).endswith(
             "(3 rows)\n TABLE\n-------\n t\n(1 row)\n"
         )
