@@ -28,7 +28,8 @@ class Narrator {
   explicit Narrator(std::string_view script) : rest_(WithoutByteOrderMark(script)) {}
 
   void TellUpTo(int line) {
-    for (bool is_new_paragraph = next_line_ > 1; next_line_ < line && !rest_.empty(); ++next_line_) {
+    for (bool is_new_paragraph = next_line_ > 1; next_line_ < line && !rest_.empty();
+         ++next_line_) {
       const std::string_view text = Trimmed(TakeLine(rest_));
       if (!text.starts_with('#')) continue;
       if (std::exchange(is_new_paragraph, false)) PrintLine("");
@@ -44,10 +45,17 @@ class Narrator {
 void PlayScenario(const std::string& name, std::string_view script,
                   std::optional<std::uint64_t> seed) try {
   Narrator narrator(script);
+  // Real engines have files to remove.
+  const Console console;
   const sim::ScenarioResult result = sim::RunScenario(
       script, seed, PrintLine,
       {.make_venue = MakeEngineVenue,
-       .before_step = [&](const sim::Step& step) { narrator.TellUpTo(step.line.number); }});
+       .before_step = [&](const sim::Step& step) { narrator.TellUpTo(step.line.number); },
+       .cause_to_stop =
+           [](sim::Venue&) {
+             return Console::interrupted() ? std::optional<std::string>("interrupted")
+                                           : std::nullopt;
+           }});
   std::fflush(stdout);
   if (result.failure) throw sim::LineError(result.failure->line, result.failure->cause);
   narrator.TellUpTo(INT_MAX);

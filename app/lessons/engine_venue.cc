@@ -101,7 +101,7 @@ class EngineVenue final : public sim::Venue {
   /// The shell is the judge of its statements.
   bool Knows(std::string_view /*verb*/) override { return true; }
   std::string_view language() const override { return "a statement of the shell"; }
-  void StartNodesFor(const Step& /*step*/) override {}
+  void StartNodesFor(const Step& /*step*/, const std::function<bool()>& /*goes_on*/) override {}
 
   void Perform(const Step& step, const sim::OnAnswer& on_answer) override {
     step.options.ExpectEnd();
@@ -135,7 +135,8 @@ class EngineVenue final : public sim::Venue {
     do {
       const std::string engine = words.Take("lmdb or rocksdb");
       sim::ParseChoice(engine, "lmdb", "rocksdb");
-      if (sim::FindNamed(servers_, engine) != nullptr) throw BadCommand("{} is given twice", engine);
+      if (sim::FindNamed(servers_, engine) != nullptr)
+        throw BadCommand("{} is given twice", engine);
       servers_.emplace_back(engine);
     } while (!words.empty());
     words.ExpectEnd();

@@ -33,7 +33,7 @@ class Camera {
                {"arguments", step.arguments},
                {"printed", std::exchange(printed_, Json::array())},
                {"happenings", ListOf(happenings, venue.kernel())},
-{"engines", JsonOf(InspectEngines(venue))}};
+               {"engines", JsonOf(InspectEngines(venue))}};
     auto* stage = dynamic_cast<sim::Stage*>(&venue);
     if (stage != nullptr && stage->cluster().is_founded()) {
       frame["picture"] = PictureOf(stage->cluster());
@@ -42,8 +42,9 @@ class Camera {
     frames_.push_back(std::move(frame));
   }
 
-  std::optional<std::string> CauseToStop() const {
-    const bool is_too_much = frames_.size() >= kMostFrames || views_ > kMostViews ||
+  std::optional<std::string> CauseToStop(sim::Venue& venue) const {
+    const bool is_too_much = venue.kernel().size() > kMostNodesPictured ||
+                             frames_.size() >= kMostFrames || views_ > kMostViews ||
                              std::chrono::steady_clock::now() > deadline_;
     if (!is_too_much) return std::nullopt;
     return "the page plays no further than this. `gemel sim` runs a scenario of any length";

@@ -13,6 +13,12 @@ namespace {
 constexpr std::size_t kMostTabs = 64;
 constexpr std::size_t kMostStatements = 200;
 
+/// The shell's own statements are controls, which may reach any cluster.
+bool Reaches(shell::Language language, const Layer& layer) {
+  using enum shell::Language;
+  return language == kShell || language == (&layer == &kDocumentLayer ? kDocuments : kCql);
+}
+
 Json TraceOf(const shell::Outcome& outcome) {
   Json trace = Json::array();
   for (const auto& [node, microseconds, activity] : outcome.trace) {
@@ -89,11 +95,9 @@ Json QueryConsole::RunStatement(Tab& tab, const std::string& statement) {
   Json& happenings = result["happenings"] = Json::array();
   auto beginning = beginnings.begin();
   for (Watch& watch : watches_) {
-    const bool was_asked =
-        outcome.language == shell::Language::kShell ||
-        outcome.language == (watch.layer().name == kDocumentLayer.name ? shell::Language::kDocuments
-                                                                       : shell::Language::kCql);
-    if (was_asked) std::ranges::move(watch.EndRequest(*beginning), std::back_inserter(happenings));
+    if (Reaches(outcome.language, watch.layer())) {
+      std::ranges::move(watch.EndRequest(*beginning), std::back_inserter(happenings));
+    }
     ++beginning;
   }
   return result;

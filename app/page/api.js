@@ -13,7 +13,9 @@ export function setToken(token) {
 export const hasToken = () => sessionStorage.getItem(TOKEN_KEY) !== null;
 
 async function call(method, path, query, body) {
-  const headers = hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}` } : {};
+  const headers = hasToken()
+    ? { Authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}` }
+    : {};
   const request = { method, body, headers };
   const response = await fetch(`${path}?${new URLSearchParams(query)}`, request).catch(() => {
     throw new Error("The server does not answer. Has gemel serve been stopped?");

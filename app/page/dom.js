@@ -69,8 +69,18 @@ export function offer(select, choices) {
 }
 
 export function table(columns, rows, attributes = {}) {
-  const head = html("tr", {}, columns.map((column) => html("th", { scope: "col" }, column)));
-  const body = rows.map((row) => html("tr", {}, row.map((cell) => html("td", {}, cell))));
+  const head = html(
+    "tr",
+    {},
+    columns.map((column) => html("th", { scope: "col" }, column)),
+  );
+  const body = rows.map((row) =>
+    html(
+      "tr",
+      {},
+      row.map((cell) => html("td", {}, cell)),
+    ),
+  );
   const whole = html("table", attributes, html("thead", {}, head), html("tbody", {}, body));
   return html("div", { class: "scrolls" }, whole);
 }

@@ -1,5 +1,10 @@
 const TONES = 8;
-const UNITS_OF_TIME = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+const UNITS_OF_TIME = [
+  ["d", 86400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+];
 
 /** The class that gives the thing at this position its colour. */
 export const tone = (index) => `tone-${index % TONES}`;

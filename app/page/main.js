@@ -44,7 +44,10 @@ function show(state) {
     byId("view").replaceChildren(openView.element);
     byId("cluster").hidden = chosen.standsAlone ?? false;
     document.title = `${chosen.title} – Gemel`;
-    redraw(byId("views"), VIEWS.map((view) => linkTo(view, view === chosen)));
+    redraw(
+      byId("views"),
+      VIEWS.map((view) => linkTo(view, view === chosen)),
+    );
   }
   openView.update(state);
   panel.update(state);

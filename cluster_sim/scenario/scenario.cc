@@ -149,7 +149,7 @@ class Director {
     }
 
     try {
-      venue_.StartNodesFor(step);
+      venue_.StartNodesFor(step, [this] { return GoesOn(); });
     } catch (const BadCommand& error) {
       return Fail(step, step.verb + " refused", error.what());
     }
@@ -222,7 +222,7 @@ class Director {
 
   bool GoesOn() {
     if (!failure_ && hooks_.cause_to_stop) {
-      if (const std::optional<std::string> cause = hooks_.cause_to_stop()) {
+      if (const std::optional<std::string> cause = hooks_.cause_to_stop(venue_)) {
         failure_ = {last_line_, last_line_, "stopped", *cause};
       }
     }

@@ -50,7 +50,7 @@ struct ScenarioHooks {
   /// Also after a step that has failed.
   std::function<void(const Step&, Venue&, const std::vector<Happening>&)> after_step;
   /// Is asked between events. A cause makes the scenario fail there.
-  std::function<std::optional<std::string>()> cause_to_stop;
+  std::function<std::optional<std::string>(Venue&)> cause_to_stop;
 };
 
 /// The seed is the one given, or else the scenario's own, or else 1. The same scenario and seed

@@ -48,7 +48,7 @@ void Stage::SetUp(const Step& step, Words& words) {
   if (step.verb != "seed") ReadTopology(step.verb, words);
 }
 
-void Stage::StartNodesFor(const Step& step) {
+void Stage::StartNodesFor(const Step& step, const std::function<bool()>& goes_on) {
   if (cluster().is_founded() || IsSetUp(step.verb)) return;
   if (step.verb == "set" && !has_nodes()) return;
   if (!has_nodes()) throw BadCommand("there are no nodes yet. Begin with: nodes 3, or members 3");
@@ -57,9 +57,9 @@ void Stage::StartNodesFor(const Step& step) {
   Found();
   std::optional<Answer> settled;
   AnswerWhenSettled(cluster(), [&](const Answer& answer) { settled = answer; });
-  while (!settled) kernel().events().RunNext(Duration::max());
+  while (!settled && goes_on()) kernel().events().RunNext(Duration::max());
   kernel().trace().WriteTo(sink);
-  if (settled->is_failure) throw BadCommand("the nodes cannot reach each other");
+  if (!settled || settled->is_failure) throw BadCommand("the nodes cannot reach each other");
 }
 
 void Stage::Advance(Words& words, const OnAnswer& on_answer) {

@@ -23,7 +23,7 @@ class Stage : public Venue {
 
   Kernel& kernel() override { return cluster().kernel(); }
   bool Knows(std::string_view verb) override;
-  void StartNodesFor(const Step& step) override;
+  void StartNodesFor(const Step& step, const std::function<bool()>& goes_on) override;
   void Perform(const Step& step, const OnAnswer& on_answer) override;
 
   static constexpr Weather kFairWeather{.local_latency = std::chrono::microseconds(500),

@@ -1,6 +1,7 @@
 // What a scenario plays on. It is usually a Stage, which has a simulated cluster.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "cluster_sim/kernel/kernel.h"
@@ -21,8 +22,9 @@ class Venue {
   /// What its clients speak, for a message: "CQL".
   virtual std::string_view language() const = 0;
 
-  /// If this is the first step that needs the nodes, starts them and waits until they have met.
-  virtual void StartNodesFor(const Step& step) = 0;
+  /// If this is the first step that needs the nodes, starts them and waits until they have met,
+  /// or `goes_on` says no.
+  virtual void StartNodesFor(const Step& step, const std::function<bool()>& goes_on) = 0;
 
   /// Throws BadCommand, or else answers once.
   virtual void Perform(const Step& step, const OnAnswer& on_answer) = 0;

@@ -1,10 +1,13 @@
 """Every lesson passes, and its suggested change has the effect that it promises."""
 
+import os
 import re
+import subprocess
+import time
 
 import pytest
 
-from gemel_server import ROOT, run_gemel
+from gemel_server import PROGRAM, ROOT, run_gemel
 
 FILES = {path.stem.split("-", 1)[1]: path for path in sorted((ROOT / "lessons").glob("*.txt"))}
 
@@ -48,6 +51,22 @@ def test_a_lesson_can_be_copied_out_and_run(tmp_path):
 def test_a_file_comes_before_a_lesson_of_its_name(tmp_path):
     (tmp_path / "gossip").write_text("# Mine.\nnodes 1\n")
     assert run_gemel("sim", "gossip", cwd=tmp_path, check=True).stdout.startswith("# Mine.")
+
+
+def test_an_interrupted_run_removes_its_engines(tmp_path):
+    with subprocess.Popen(
+        [PROGRAM, "sim", "/dev/stdin"],
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        stdin=subprocess.PIPE,
+        text=True,
+    ) as run:
+        run.stdin.write("engines lmdb\nfor n in 1..1000000: db.c.insertOne({})\n")
+        run.stdin.close()
+        while run.poll() is None and not list(tmp_path.iterdir()):
+            time.sleep(0.01)
+        run.terminate()
+    assert run.returncode == 1
+    assert not list(tmp_path.iterdir())
 
 
 def test_an_unknown_name_gets_the_list():

@@ -279,16 +279,24 @@ def test_a_lesson_is_changed_and_a_scenario_is_opened(visit):
 
 
 def test_playback_is_the_run_that_gemel_sim_prints():
-    file = ROOT / "tests/scenarios/migration.txt"
     with GemelServer("--temp") as server:
-        frames = json.loads(call(server, "POST", "/live/play?seed=5", file.read_text())[1])[
-            "frames"
-        ]
-        endless = json.loads(call(server, "POST", "/live/play", "nodes 1\n" + "heal\n" * 600)[1])
-    printed = run_gemel("sim", file, "--seed", 5, check=True).stdout.splitlines()[:-1]
-    played = "\n".join(line for frame in frames for line in frame["printed"])
-    assert played.splitlines() == [line for line in printed if line and line[0] != "#"]
-    assert "plays no further" in endless["failure"]["cause"]
+        for file in (ROOT / "tests/scenarios").glob("*.txt"):
+            run = json.loads(call(server, "POST", "/live/play?seed=5", file.read_bytes())[1])
+            played = "\n".join(line for frame in run["frames"] for line in frame["printed"])
+            printed = run_gemel("sim", file, "--seed", 5).stdout.splitlines()
+            narration = ("#", "The scenario passed")
+            trace = [line for line in printed if line and not line.startswith(narration)]
+            assert played.splitlines() == trace, file
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [("nodes 1\n" + "heal\n" * 600, "plays no further"), ("nodes 2000\nheal", "at most 256 nodes")],
+    ids=["steps", "nodes"],
+)
+def test_playback_has_its_limits(script, cause):
+    with GemelServer("--temp") as server:
+        assert cause in call(server, "POST", "/live/play", script)[1]
 
 
 def test_stored_data_stays_text(visit):

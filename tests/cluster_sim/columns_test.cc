@@ -32,7 +32,7 @@ class Columns : public testing::Test {
     const Step step = ParseStep({1, command});
     std::optional<Answer> answer;
     try {
-      stage_.StartNodesFor(step);
+      stage_.StartNodesFor(step, [] { return true; });
       stage_.Perform(step, [&](const Answer& heard) { answer = heard; });
     } catch (const BadCommand& refusal) {
       answer = Answer::Failure("refused", refusal.what());

@@ -29,7 +29,9 @@ export function hintsFigure({ nodes, ring }) {
         html("p", { class: "aside" }, `Waiting: ${whyWaiting(holder, index, nodes)}.`),
       ];
     });
-    return html("section", { class: "card", "aria-label": `Hints on ${holder.name}` },
+    return html(
+      "section",
+      { class: "card", "aria-label": `Hints on ${holder.name}` },
       html("h3", {}, chip(holder.name, i), " keeps"),
       piles.length > 0 ? piles : html("p", { class: "aside" }, "No hints."),
       holder.keys_held > 0 && html("p", {}, `${counted(holder.keys_held, "key")} as a stand-in.`),
@@ -45,7 +47,11 @@ function lagOf(member) {
   if (member.role !== "SECONDARY" || member.lag_seconds === undefined) return null;
   const behind = member.lag_seconds > 0 ? duration(member.lag_seconds) : "Under 1 s";
   return [
-    html("p", {}, member.is_behind ? html("b", { class: "bad" }, `${behind} behind`) : "Up to date"),
+    html(
+      "p",
+      {},
+      member.is_behind ? html("b", { class: "bad" }, `${behind} behind`) : "Up to date",
+    ),
     bar(member.lag_seconds / LONG_LAG_SECONDS, "tone-5"),
   ];
 }
@@ -57,11 +63,19 @@ function memberCard(member, nodes, buttonsFor) {
   const entry = member.last_entry;
   const written = entry?.seconds > 0 && new Date(entry.seconds * 1000).toISOString().slice(11, 19);
   const following = member.follows ? `follows ${member.follows}` : "knows of no primary";
-  return html("section", { class: `card member ${role.toLowerCase()}`, "aria-label": member.name },
+  return html(
+    "section",
+    { class: `card member ${role.toLowerCase()}`, "aria-label": member.name },
     html("h3", {}, chip(member.name, index)),
     html("p", { class: "headline" }, role.toUpperCase(), state === "paused" && ", paused"),
-    member.role && html("p", {}, `Term ${member.term}, `, role === "PRIMARY" ? "takes writes" : following),
-    written && html("p", { class: "aside" }, `Oplog ends at ${written} #${entry.increment}, term ${entry.term}`),
+    member.role &&
+      html("p", {}, `Term ${member.term}, `, role === "PRIMARY" ? "takes writes" : following),
+    written &&
+      html(
+        "p",
+        { class: "aside" },
+        `Oplog ends at ${written} #${entry.increment}, term ${entry.term}`,
+      ),
     lagOf(member),
     html("div", { class: "row" }, buttonsFor(member)),
   );
@@ -70,14 +84,20 @@ function memberCard(member, nodes, buttonsFor) {
 export function replicaSetsFigure({ nodes, sets }, buttonsFor = () => null) {
   return sets.map(({ name, members }) => [
     html("h3", {}, `Replica set ${name}`),
-    html("div", { class: "cards" }, members.map((member) => memberCard(member, nodes, buttonsFor))),
+    html(
+      "div",
+      { class: "cards" },
+      members.map((member) => memberCard(member, nodes, buttonsFor)),
+    ),
   ]);
 }
 
 function collectionCard({ name, key, shards, chunks, chunk_count }, toneOf) {
   const hasRoom = chunks.length <= MOST_CHUNKS_WITH_BOUNDS;
   const pieces = chunks.map(({ min, max, shard }) =>
-    html("div", { class: toneOf(shard), title: `${shard}: ${min} to ${max}` },
+    html(
+      "div",
+      { class: toneOf(shard), title: `${shard}: ${min} to ${max}` },
       hasRoom && [html("b", {}, shard), html("span", {}, `from ${min}`)],
     ),
   );
@@ -89,9 +109,15 @@ function collectionCard({ name, key, shards, chunks, chunk_count }, toneOf) {
     bar(shard.documents / most, toneOf(shard.name)),
   ]);
   const which = chunks.length < chunk_count ? `The first ${chunks.length} of ` : "";
-  return html("section", { class: "card", "aria-label": name },
+  return html(
+    "section",
+    { class: "card", "aria-label": name },
     html("h3", {}, html("code", {}, name), ", sharded by ", html("code", {}, key)),
-    html("p", { class: "aside" }, `${which}${counted(chunk_count, "chunk")}, in the order of the key:`),
+    html(
+      "p",
+      { class: "aside" },
+      `${which}${counted(chunk_count, "chunk")}, in the order of the key:`,
+    ),
     html("div", { class: hasRoom ? "chunks" : "chunks narrow" }, pieces),
     table(["Shard", "Chunks", "Documents", ""], rows),
   );

@@ -33,7 +33,9 @@ function bTree({ trees, page_bytes }) {
     pagesLevel("Branches", Math.max(tree.branch_pages - 1, 0), MOST_BRANCH_SQUARES),
     pagesLevel("Leaves", tree.leaf_pages, MOST_SQUARES),
     pagesLevel("Overflow", tree.overflow_pages, MOST_SQUARES),
-    html("p", { class: "aside" },
+    html(
+      "p",
+      { class: "aside" },
       `A read visits ${counted(tree.depth, "page")} of ${bytes(page_bytes)}, one on each level.`,
     ),
   ];
@@ -60,6 +62,7 @@ function eventOf({ is_flush, input_files, output_files, output_level, bytes_writ
 function lsmTree({ families, compactions, flush_count, compaction_count }) {
   const weight = (family) => family.memtable_entries + sum(family.files, "entries");
   const [family] = families.toSorted((a, b) => weight(b) - weight(a));
+  if (!family) return html("p", { class: "aside" }, "It is empty.");
   const { files, memtable_entries } = family;
   const widthOf = (entries) => `${(100 * entries) / Math.max(weight(family), 1)}%`;
   const depths = [...new Set([0, ...files.map((file) => file.level)])];
@@ -67,8 +70,18 @@ function lsmTree({ families, compactions, flush_count, compaction_count }) {
   const flushes = flush_count === 1 ? "1 flush" : `${flush_count} flushes`;
   return [
     html("p", { class: "headline" }, `${flushes}, ${counted(compaction_count, "compaction")}`),
-    level("Memtable", html("div", { class: "files" }, memtable), counted(memtable_entries, "write")),
-    depths.map((depth) => filesLevel(depth, files.filter((file) => file.level === depth), widthOf)),
+    level(
+      "Memtable",
+      html("div", { class: "files" }, memtable),
+      counted(memtable_entries, "write"),
+    ),
+    depths.map((depth) =>
+      filesLevel(
+        depth,
+        files.filter((file) => file.level === depth),
+        widthOf,
+      ),
+    ),
     html("ul", { class: "aside" }, compactions.slice(-EVENTS_SHOWN).reverse().map(eventOf)),
   ];
 }
@@ -80,14 +93,18 @@ const KINDS = {
 
 /** Draws each engine's largest tree. */
 export function enginesFigure(engines) {
-  const cards = engines.filter(({ engine }) => engine in KINDS).map((shape) => {
-    const { title, draw } = KINDS[shape.engine];
-    const whose = [shape.name, shape.layer].filter(Boolean).join(", ");
-    return html("section", { class: "card", "aria-label": title },
-      html("h3", {}, title, whose && html("span", { class: "aside" }, ` (${whose})`)),
-      draw(shape),
-    );
-  });
+  const cards = engines
+    .filter(({ engine }) => engine in KINDS)
+    .map((shape) => {
+      const { title, draw } = KINDS[shape.engine];
+      const whose = [shape.name, shape.layer].filter(Boolean).join(", ");
+      return html(
+        "section",
+        { class: "card", "aria-label": title },
+        html("h3", {}, title, whose && html("span", { class: "aside" }, ` (${whose})`)),
+        draw(shape),
+      );
+    });
   return html("div", { class: "cards wide" }, cards);
 }
 
@@ -108,11 +125,25 @@ export function historyFigure(title, rounds, format) {
   const axis = text({ x: (left + width) / 2, y: height - 10 }, counted(rounds.length, "round"), {
     class: "time",
   });
-  return html("section", { class: "card" },
-    html("h3", { class: "row" }, title,
+  return html(
+    "section",
+    { class: "card" },
+    html(
+      "h3",
+      { class: "row" },
+      title,
       html("span", { class: "chip tone-0" }, `━ LMDB ${format(rounds.at(-1).lmdb)}`),
       html("span", { class: "chip tone-1" }, `╍ RocksDB ${format(rounds.at(-1).rocksdb)}`),
     ),
-    drawing(title, width, height, {}, rules, axis, curve("lmdb", "tone-0"), curve("rocksdb", "tone-1")),
+    drawing(
+      title,
+      width,
+      height,
+      {},
+      rules,
+      axis,
+      curve("lmdb", "tone-0"),
+      curve("rocksdb", "tone-1"),
+    ),
   );
 }

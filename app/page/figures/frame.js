@@ -12,7 +12,8 @@ const STATEMENTS = new Set(["select", "insert", "update", "delete", "find", "kv"
 /** The rumour that the scenario is following, as it stands at the last of the frames. */
 function rumourIn(frames) {
   const start = frames.findLastIndex(({ verb }) => verb === "rumour");
-  if (!frames[start]?.picture?.nodes.some(({ name }) => name === frames[start].arguments)) return null;
+  if (!frames[start]?.picture?.nodes.some(({ name }) => name === frames[start].arguments))
+    return null;
   const rumour = new Rumour(frames[start].picture, frames[start].arguments);
   for (const { picture } of frames.slice(start)) if (picture) rumour.observe(picture);
   return rumour;
@@ -21,7 +22,8 @@ function rumourIn(frames) {
 /** Those that the last of the frames has something for, as {title, isBest, draw}. */
 export function figuresFor(frames) {
   const { picture, engines, happenings, verb } = frames.at(-1);
-  if (engines.length > 0) return [{ title: "Engines", isBest: true, draw: () => enginesFigure(engines) }];
+  if (engines.length > 0)
+    return [{ title: "Engines", isBest: true, draw: () => enginesFigure(engines) }];
   if (!picture) return [];
 
   const rumour = picture.ring && rumourIn(frames);
@@ -37,7 +39,11 @@ export function figuresFor(frames) {
     picture.sharding && { title: "Shards", draw: () => chunksFigure(picture) },
     picture.sets && { title: "Replica sets", draw: () => replicaSetsFigure(picture) },
     picture.ring && { title: "Ring", draw: () => ringFigure(picture) },
-    { title: "Messages", isBest: isAboutMessages, draw: () => timelineFigure(happenings, picture.nodes) },
+    {
+      title: "Messages",
+      isBest: isAboutMessages,
+      draw: () => timelineFigure(happenings, picture.nodes),
+    },
     picture.ring && { title: "Hints", isBest: hasHints, draw: () => hintsFigure(picture) },
   ].filter(Boolean);
   return figures.map((figure) => ({

@@ -41,7 +41,9 @@ function circleOfNodes({ nodes }, rumour, hearers, messages) {
     nodes.map((node, i) => [node.name, pointOn(CENTRE, RADIUS, i / nodes.length)]),
   );
   const arrows = messages
-    .filter(({ label, from, to }) => label === "Gossiper::Syn" && places.has(from) && places.has(to))
+    .filter(
+      ({ label, from, to }) => label === "Gossiper::Syn" && places.has(from) && places.has(to),
+    )
     .map(({ from, to, is_lost }) => {
       const [a, b] = [places.get(from), places.get(to)];
       const margin = (radius + 3) / Math.hypot(a.x - b.x, a.y - b.y);
@@ -51,7 +53,9 @@ function circleOfNodes({ nodes }, rumour, hearers, messages) {
   const machines = nodes.map(({ name, state }) => {
     const knowledge = name === rumour.origin ? "origin" : hearers.has(name) ? "heard" : "unaware";
     const label = radius > 36 ? name : radius > 12 && name.replace("node", "");
-    return svg("g", { class: `machine ${knowledge} ${state}` },
+    return svg(
+      "g",
+      { class: `machine ${knowledge} ${state}` },
       dot(places.get(name), radius),
       text(places.get(name), label),
     );
@@ -69,14 +73,20 @@ export function gossipFigure(picture, rumour, messages) {
     count,
     bar(count / total, "tone-1"),
   ]);
-  const legend = html("p", { class: "row" },
+  const legend = html(
+    "p",
+    { class: "row" },
     html("span", { class: "chip origin" }, rumour.origin),
     html("span", { class: "chip heard" }, "has heard"),
     html("span", { class: "chip unaware" }, "has not"),
   );
-  return html("div", { class: "beside" },
+  return html(
+    "div",
+    { class: "beside" },
     circleOfNodes(picture, rumour, hearers, messages),
-    html("div", {},
+    html(
+      "div",
+      {},
       html("p", { class: "headline" }, `${hearers.size} of ${total} have heard`),
       legend,
       html("p", { class: "aside" }, "An arrow is a node asking another to compare notes."),

@@ -61,7 +61,8 @@ export function networkFigure({ nodes, cuts }) {
   const links = nodes.flatMap((one, i) =>
     nodes.slice(0, i).map((other) => {
       const [a, b] = [places.get(one.name), places.get(other.name)];
-      if (!severed.has(`${one.name} ${other.name}`)) return isNamed && line(a, b, { class: "link" });
+      if (!severed.has(`${one.name} ${other.name}`))
+        return isNamed && line(a, b, { class: "link" });
       const cross = isNamed && text(between(a, b, 0.5), "✕", { class: "cross" });
       return [line(a, b, { class: "link cut" }), cross];
     }),

@@ -81,12 +81,15 @@ export function ringFigure({ nodes, ring }, key) {
     const owned = ranges.filter((range) => range.owner === name);
     const share = owned.reduce((sum, range) => sum + range.to - range.from, 0);
     const copy = key ? key.replicas.indexOf(name) + 1 : 0;
-    const holds = copy > 0 && html("b", {}, `${ordinal(copy)} copy`, state !== "running" && `, ${state}`);
+    const holds =
+      copy > 0 && html("b", {}, `${ordinal(copy)} copy`, state !== "running" && `, ${state}`);
     const cells = [html("span", { class: `chip ${toneOf(name)}` }, name), owned.length];
     return [...cells, `${(100 * share).toFixed(0)}%`, ...(key ? [holds] : [])];
   });
   const columns = ["Node", "Tokens", "Owns", ...(key ? ["This key"] : [])];
-  return html("div", { class: "beside" },
+  return html(
+    "div",
+    { class: "beside" },
     drawing("The ring of tokens", SIZE, SIZE, { class: "round" }, arcs, middle),
     table(columns, rows, { "aria-label": "Owners" }),
   );

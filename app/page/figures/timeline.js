@@ -24,7 +24,9 @@ function plainWords(label) {
 function note(place, label) {
   const shown = label.length > LONGEST_NOTE ? `${label.slice(0, LONGEST_NOTE)}…` : label;
   const width = shown.length * 9 + 20;
-  return svg("g", { class: "note" },
+  return svg(
+    "g",
+    { class: "note" },
     svg("title", {}, label),
     svg("rect", { x: place.x - width / 2, y: place.y - 20, width, height: 30, rx: 6 }),
     text({ x: place.x, y: place.y - 5 }, shown),
@@ -65,7 +67,9 @@ export function timelineFigure(happenings, nodes) {
 
   const heads = lanes.map((name) => [
     line({ x: xOf(name), y: 36 }, { x: xOf(name), y: height }, { class: "link" }),
-    svg("g", { class: `machine ${tone(names.indexOf(name))}` },
+    svg(
+      "g",
+      { class: `machine ${tone(names.indexOf(name))}` },
       svg("rect", { x: xOf(name) - 55, y: 2, width: 110, height: 34, rx: 17 }),
       text({ x: xOf(name), y: 19 }, name),
     ),
@@ -84,7 +88,9 @@ export function timelineFigure(happenings, nodes) {
   const description = rows.map((row) => `${row.from} to ${row.to}: ${row.label}`).join("; ");
   const style = { maxWidth: `${width / UNITS_TO_AN_EM}em`, minWidth: `${width / 28}em` };
   const left = all.length - rows.length;
-  return html("div", { class: "scrolls" },
+  return html(
+    "div",
+    { class: "scrolls" },
     drawing(description, width, height, { class: "timeline", style }, heads, events),
     left > 0 && html("p", { class: "aside" }, `${counted(left, "later event")} not drawn.`),
   );

@@ -5,7 +5,11 @@ import { button, failure, html, notice, offer, redraw } from "../dom.js";
 import { networkFigure } from "../figures/network.js";
 import { duration, tone } from "../format.js";
 
-const CLOCK_STEPS = [["+1 min", "1m"], ["+1 hour", "1h"], ["+10 days", "10d"]];
+const CLOCK_STEPS = [
+  ["+1 min", "1m"],
+  ["+1 hour", "1h"],
+  ["+10 days", "10d"],
+];
 
 /** Runs controls in turn, each a list of words, and shows in `status` what came of them. */
 export async function operate(shared, status, ...controls) {
@@ -22,7 +26,9 @@ export async function operate(shared, status, ...controls) {
 
 function nodeRow({ name, state }, index, act) {
   const verb = { running: "Stop", paused: "Resume", stopped: "Start" }[state];
-  return html("li", { class: "row" },
+  return html(
+    "li",
+    { class: "row" },
     html("span", { class: `chip ${tone(index)} ${state}` }, name),
     html("span", { class: state === "running" ? "grows aside" : "grows bad" }, state),
     button(verb, () => act([verb.toLowerCase(), name]), {
@@ -46,7 +52,9 @@ function clusterSection(first, act) {
   const rows = html("ul", { class: "plain" });
   const [one, other] = ["One end", "Other end"].map((end) => html("select", { "aria-label": end }));
   const cutLink = () => act(["cut", one.value, other.value], ["cut", other.value, one.value]);
-  const element = html("section", { "aria-label": titleOf(first) },
+  const element = html(
+    "section",
+    { "aria-label": titleOf(first) },
     html("h2", {}, titleOf(first)),
     figure,
     rows,
@@ -55,7 +63,10 @@ function clusterSection(first, act) {
   function update(picture) {
     const names = picture.nodes.map(({ name }) => name);
     redraw(figure, networkFigure(picture));
-    redraw(rows, picture.nodes.map((node, index) => nodeRow(node, index, act)));
+    redraw(
+      rows,
+      picture.nodes.map((node, index) => nodeRow(node, index, act)),
+    );
     offer(one, names);
     offer(other, names.toReversed());
   }
@@ -64,7 +75,9 @@ function clusterSection(first, act) {
 
 function mendingButtons(clusters, act) {
   const mend = (label, name) => button(label, () => act([name]), { "data-key": name });
-  return html("div", { class: "row" },
+  return html(
+    "div",
+    { class: "row" },
     mend("Heal every link", "heal"),
     clusters.some((picture) => picture.ring) && mend("Repair", "repair"),
     clusters.some((picture) => "sharding" in picture) && mend("Balance", "balance"),
@@ -88,7 +101,12 @@ function clock({ is_temporary, clock_lead_seconds }, act) {
 function latestNotes(clusters) {
   const notes = clusters.flatMap((picture) => picture.notes.toReversed());
   const items = notes.map(({ from, label }) => html("li", {}, html("b", {}, from), ` ${label}`));
-  return notes.length > 0 && [html("h3", {}, "What happened, latest first"), html("ul", { class: "plain aside" }, items)];
+  return (
+    notes.length > 0 && [
+      html("h3", {}, "What happened, latest first"),
+      html("ul", { class: "plain aside" }, items),
+    ]
+  );
 }
 
 export function clusterPanel(shared) {
@@ -108,7 +126,10 @@ export function clusterPanel(shared) {
     const mending =
       state.clusters.length > 0
         ? mendingButtons(state.clusters, act)
-        : notice("This server is a single node. For nodes to stop and links to cut:", "gemel serve --temp --nodes 3");
+        : notice(
+            "This server is a single node. For nodes to stop and links to cut:",
+            "gemel serve --temp --nodes 3",
+          );
     redraw(buttons, mending, clock(state, act));
     redraw(notes, latestNotes(state.clusters));
   }

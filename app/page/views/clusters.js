@@ -14,7 +14,13 @@ const REPLICA_SET = { part: "sets", what: "replica set", option: "--replica-set 
 const SHARDS = { part: "sharding", what: "shards", option: "--shards 3" };
 
 export function viewFrame(title, lead, ...children) {
-  return html("div", {}, html("h2", {}, title), html("p", { class: "lead" }, prose(lead)), children);
+  return html(
+    "div",
+    {},
+    html("h2", {}, title),
+    html("p", { class: "lead" }, prose(lead)),
+    children,
+  );
 }
 
 /** `draw` is given the picture of the cluster that has the needed part. */
@@ -85,7 +91,10 @@ export function gossipView() {
     needs: BIG_RING,
     controls: [html("label", {}, "From ", origin), button("Follow its next heartbeat", restart)],
     draw(picture) {
-      offer(origin, picture.nodes.map(({ name }) => name));
+      offer(
+        origin,
+        picture.nodes.map(({ name }) => name),
+      );
       rumour ??= new Rumour(picture, origin.value);
       rumour.observe(picture);
       return [gossipFigure(picture, rumour, picture.gossip), beliefsFigure(picture)];

@@ -25,7 +25,9 @@ function traceOf({ trace }) {
     node,
     activity,
   ]);
-  return html("details", { open: true },
+  return html(
+    "details",
+    { open: true },
     html("summary", {}, "Trace"),
     table(["After", "Node", "What happened"], rows, { class: "trace" }),
   );
@@ -36,7 +38,9 @@ const isSilent = ({ failure, table, documents, message }) =>
 
 function resultCard(result, isLast) {
   const messages = result.happenings.filter(({ kind }) => kind === "message").length;
-  return html("section", { class: "card result" },
+  return html(
+    "section",
+    { class: "card result" },
     statementOf(result),
     result.failure && failure(`${result.failure.name}: ${result.failure.message}`),
     result.failure?.hint && html("p", {}, result.failure.hint),
@@ -46,7 +50,9 @@ function resultCard(result, isLast) {
     isSilent(result) && html("pre", {}, "ok"),
     result.has_more && html("p", { class: "aside" }, prose("Run `it` for more.")),
     result.warnings.map((warning) => html("p", { class: "bad" }, warning)),
-    isLast && messages > 0 && html("a", { href: "#messages" }, `See its ${counted(messages, "message")}`),
+    isLast &&
+      messages > 0 &&
+      html("a", { href: "#messages" }, `See its ${counted(messages, "message")}`),
     isLast && result.trace.length > 0 && traceOf(result),
   );
 }
@@ -55,8 +61,11 @@ function resultCard(result, isLast) {
 function guide(edit) {
   const choice = html("select", { change: () => goTo(0) });
   const advice = html("p", { class: "advice", "aria-live": "polite" });
-  const controls = html("div", { class: "row" },
+  const controls = html(
+    "div",
+    { class: "row" },
     html("label", {}, "Example ", choice),
+    button("This step again", () => goTo(position)),
     button("Start again", () => goTo(0)),
   );
   let examples = null;
@@ -74,10 +83,18 @@ function guide(edit) {
   function update(state) {
     if (examples) return;
     examples = examplesFor(state);
-    offer(choice, examples.map(({ title }) => title));
+    offer(
+      choice,
+      examples.map(({ title }) => title),
+    );
     controls.hidden = examples.length === 0;
     if (examples.length > 0) return goTo(0);
-    redraw(advice, prose("This server's data is lasting. For guided examples, start one with `--temp --nodes 3`."));
+    redraw(
+      advice,
+      prose(
+        "This server's data is lasting. For guided examples, start one with `--temp --nodes 3`.",
+      ),
+    );
   }
 
   /** Moves on if this was the step, and it went as the example means it to. */
@@ -120,12 +137,16 @@ export function consoleView(shared) {
     try {
       const reply = await post("/live/console", { tab }, script);
       const skipped = `${counted(reply.not_run, "later statement")} not run.`;
-      redraw(results,
+      redraw(
+        results,
         reply.results.map((result) => resultCard(result, result === reply.results.at(-1))),
         reply.not_run > 0 && html("p", { class: "aside" }, skipped),
       );
       shared.results = [...reply.results.toReversed(), ...shared.results].slice(0, RESULTS_KEPT);
-      example.follow(script, reply.results.some((result) => result.failure));
+      example.follow(
+        script,
+        reply.results.some((result) => result.failure),
+      );
     } catch (error) {
       redraw(results, failure(error.message));
     }
@@ -133,11 +154,14 @@ export function consoleView(shared) {
     shared.refresh();
   }
 
-  const element = viewFrame("Console",
+  const element = viewFrame(
+    "Console",
     "Type as in mongosh, cqlsh or HBase's shell. `help` lists the rest.",
     example.element,
     editor,
-    html("div", { class: "row" },
+    html(
+      "div",
+      { class: "row" },
       button("Run", run, { class: "primary" }),
       html("span", { class: "aside" }, "or Ctrl+Enter"),
     ),
@@ -157,7 +181,8 @@ export function messagesView(shared) {
       const advice = "This server is a single node, so it sends no messages. Start a cluster:";
       return notice(advice, "gemel serve --temp --nodes 3");
     }
-    if (results.length === 0) return notice("Run a statement in the console, and it is drawn here.");
+    if (results.length === 0)
+      return notice("Run a statement in the console, and it is drawn here.");
     const { happenings, failure: refusal } = results[choice.value];
     const sender = happenings[0]?.from;
     const picture = clusters.find(({ nodes }) => nodes.some(({ name }) => name === sender));
@@ -165,13 +190,22 @@ export function messagesView(shared) {
       refusal && failure(`${refusal.name}: ${refusal.message}`),
       timelineFigure(happenings, picture?.nodes ?? []),
       happenings.some(({ label }) => label === "explain") &&
-        html("p", { class: "aside" }, prose("The `explain` is for the trace. `TRACING OFF` ends it.")),
+        html(
+          "p",
+          { class: "aside" },
+          prose("The `explain` is for the trace. `TRACING OFF` ends it."),
+        ),
     ];
   }
 
   function update({ clusters }) {
-    const results = shared.results.filter(({ happenings, failure }) => happenings.length || failure);
-    offer(choice, results.map(({ statement }, i) => [i, statement.slice(0, LONGEST_CHOICE)]));
+    const results = shared.results.filter(
+      ({ happenings, failure }) => happenings.length || failure,
+    );
+    offer(
+      choice,
+      results.map(({ statement }, i) => [i, statement.slice(0, LONGEST_CHOICE)]),
+    );
     if (results[0] !== latest) choice.selectedIndex = 0;
     [latest] = results;
     controls.hidden = results.length === 0 || clusters.length === 0;
@@ -179,5 +213,8 @@ export function messagesView(shared) {
   }
 
   const lead = "Time runs downward. Gossip and heartbeats are left out.";
-  return { element: viewFrame("What the nodes said to each other", lead, controls, figure), update };
+  return {
+    element: viewFrame("What the nodes said to each other", lead, controls, figure),
+    update,
+  };
 }

@@ -21,7 +21,9 @@ function roundsFigure(rounds) {
   const times = rounds.map(({ milliseconds }) => milliseconds);
   return [
     enginesFigure(rounds.at(-1).engines),
-    html("div", { class: "cards wide" },
+    html(
+      "div",
+      { class: "cards wide" },
       historyFigure("Data files", sizes, bytes),
       historyFigure("Time to write", times, (time) => `${time.toFixed(0)} ms`),
     ),
@@ -99,10 +101,18 @@ export function enginesView() {
   }
 
   show();
-  const element = viewFrame("Two trees, one workload",
+  const element = viewFrame(
+    "Two trees, one workload",
     "A B-tree puts each key in its place at once. An LSM tree collects writes in memory, and sorts " +
       "them out later. These two are scratch engines, and the memtable is flushed every fourth round, off the clock.",
-    html("div", { class: "row" }, html("label", {}, "Write ", workload), toggle, button("Empty", empty), total),
+    html(
+      "div",
+      { class: "row" },
+      html("label", {}, "Write ", workload),
+      toggle,
+      button("Empty", empty),
+      total,
+    ),
     figure,
     own.element,
   );
