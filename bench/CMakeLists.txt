@@ -1,4 +1,4 @@
-gemel_library(USES base client transfer cluster_sim instance server
+gemel_library(USES base client transfer media cluster_sim instance server
   LIBRARIES archive::xxhash nlohmann_json::nlohmann_json)
 
 gemel_embed_files(gemel_bench gemel::bench::WorkloadFiles

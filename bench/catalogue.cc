@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "bench/families/family.h"
+#include "bench/media_workload.h"
 #include "bench/records/record_workload.h"
 #include "bench/report/tables.h"
 #include "bench/simulator_speed.h"
@@ -21,6 +22,8 @@ struct CodedWorkload {
 
 constexpr std::array kCodedWorkloads{
     CodedWorkload{"families", "Each feature of one database in turn", FamilyWorkload},
+    CodedWorkload{"media", "Five experiments on MPEG-7 descriptions of 3D scenes", MediaWorkload},
+    CodedWorkload{"xpath", "The baseline of media: XPath over plain files", XpathWorkload},
     CodedWorkload{"simulator", "How fast a ring runs on virtual time", SimulatorWorkload},
 };
 

@@ -1,5 +1,6 @@
 // The preset behind `gemel compare`: one round of the core workload on both layers and both
-// engines, in process, with the same number of operations on each.
+// engines, in process, with the same number of operations on each. For scenes and MPEG-7 files, it
+// is the media workload instead.
 #pragma once
 
 #include <cstdint>
@@ -26,6 +27,8 @@ struct Comparison {
   std::int64_t record_bytes = 0;
   std::string summed_field;
   std::vector<ComparedRun> runs;
+  /// Only for media: XPath over plain files, which does fewer searches.
+  std::optional<ComparedRun> baseline;
   Report report;
 
   /// The workload's, and then the flush.

@@ -93,7 +93,8 @@ std::string ToUtf8(std::string_view bytes) {
   const std::string encoding = EncodingOf(bytes);
   std::optional<std::string> text = Converted(bytes, encoding);
   if (!text) {
-    throw Refusal(fmt::format("this is not text in {}. Save it so, or declare its encoding", encoding));
+    throw Refusal(
+        fmt::format("this is not text in {}. Save it so, or declare its encoding", encoding));
   }
   if (text->find('\0') != std::string::npos) throw Refusal("this is not XML: it holds a zero byte");
   text->erase(0, text->size() - WithoutByteOrderMark(*text).size());
@@ -214,7 +215,9 @@ void XmlFile::Tidy(pugi::xml_node element, int depth, bool keeps_blanks) {
   for (pugi::xml_node next = element.first_child(); next;) {
     const pugi::xml_node child = std::exchange(next, next.next_sibling());
     if (IsElement(child)) Tidy(child, depth + 1, keeps_blanks);
-    if (is_indented && IsBlank(child)) element.remove_child(child);
+    const bool is_cdata = child.type() == pugi::node_cdata;
+    if (is_cdata) element.insert_child_before(pugi::node_pcdata, child).set_value(child.value());
+    if (is_cdata || (is_indented && IsBlank(child))) element.remove_child(child);
   }
 }
 

@@ -25,7 +25,8 @@ std::string ReadInput(const std::string& path);
 
 class XmlFile {
  public:
-  /// Refuses what is not well-formed. Blanks that only indent elements are dropped.
+  /// Refuses what is not well-formed. Blanks that only indent elements are dropped, and CDATA
+  /// becomes plain text.
   explicit XmlFile(std::string_view bytes);
 
   const pugi::xml_document& document() const { return document_; }

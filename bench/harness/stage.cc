@@ -53,8 +53,12 @@ void Stage::BeginRound(std::string label, Rates rates) {
   rates_ = std::move(rates);
 }
 
-void Stage::Show(const std::string& activity) {
+void Stage::ThrowIfInterrupted() const {
   if (progress_.interrupted) throw std::runtime_error("interrupted");
+}
+
+void Stage::Show(const std::string& activity) {
+  ThrowIfInterrupted();
   whereabouts_ = label_ + ": " + activity;
   progress_.show(whereabouts_);
 }

@@ -57,6 +57,7 @@ class Stage {
   void Time(const std::string& phase, const std::function<std::int64_t()>& work);
   /// Tells the user what is going on. Throws if the user has asked to stop.
   void Show(const std::string& activity);
+  void ThrowIfInterrupted() const;
 
   // For the harness.
   void BeginRound(std::string label, Rates rates);

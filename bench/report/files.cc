@@ -146,6 +146,12 @@ std::string ComparisonJson(const Comparison& comparison) {
     }
     json["runs"].push_back(entry);
   }
+  for (const Row& row : comparison.report.rows) {
+    if (!comparison.baseline || row.target != comparison.baseline->Name()) continue;
+    const auto figure = [&](std::string_view key) { return row.Find(key)->rounds.front(); };
+    json["baseline"][row.phase] = {{"operations", static_cast<std::int64_t>(figure("operations"))},
+                                   {"seconds", figure("seconds")}};
+  }
   return Dump(json, 2) + '\n';
 }
 

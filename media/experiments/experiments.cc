@@ -283,7 +283,13 @@ std::shared_ptr<const Corpus> ReadCorpus(const std::string& path, std::uint64_t 
   return CorpusOf(std::move(entries), seed);
 }
 
-std::size_t SizeOf(const Corpus& corpus) { return corpus.entries.size(); }
+std::int64_t SizeOf(const Corpus& corpus) { return std::ssize(corpus.entries); }
+
+std::int64_t XmlBytesOf(const Corpus& corpus) {
+  std::int64_t bytes = 0;
+  for (const Entry& entry : corpus.entries) bytes += std::ssize(entry.xml);
+  return bytes;
+}
 
 std::unique_ptr<Experiments> Experiments::On(const client::Target& target,
                                              const StorageTerms& terms, std::size_t connections,

@@ -35,7 +35,8 @@ bool HoldsMedia(const std::string& path);
 std::shared_ptr<const Corpus> ReadCorpus(const std::string& path, std::uint64_t seed,
                                          const std::function<void(const std::string&)>& notify);
 
-std::size_t SizeOf(const Corpus& corpus);
+std::int64_t SizeOf(const Corpus& corpus);
+std::int64_t XmlBytesOf(const Corpus& corpus);
 
 struct Step {
   std::string_view name;
@@ -47,7 +48,8 @@ class Experiments {
  public:
   /// The target's database or keyspace must be unused, and is the caller's to drop.
   static std::unique_ptr<Experiments> On(const client::Target& target, const StorageTerms& terms,
-                                         std::size_t connections, std::shared_ptr<const Corpus> corpus);
+                                         std::size_t connections,
+                                         std::shared_ptr<const Corpus> corpus);
   /// The baseline: XPath over plain files in a temporary folder.
   static std::unique_ptr<Experiments> OnFiles(std::shared_ptr<const Corpus> corpus);
 

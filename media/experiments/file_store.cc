@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <cstring>
+
 #include "base/files.h"
 
 namespace gemel::media {
@@ -11,6 +13,14 @@ namespace fs = std::filesystem;
 
 void WritePlainly(const fs::path& file, std::string_view bytes) {
   FileHandle(file, O_WRONLY | O_CREAT | O_TRUNC).Write(bytes);
+}
+
+std::int64_t ValueBytes(pugi::xml_node node) {
+  std::size_t size = std::strlen(node.value());
+  for (const pugi::xml_attribute attribute : node.attributes())
+    size += std::strlen(attribute.value());
+  for (const pugi::xml_node child : node) size += ValueBytes(child);
+  return static_cast<std::int64_t>(size);
 }
 
 class FileStore final : public Store {
@@ -67,14 +77,7 @@ class FileStore final : public Store {
 
   void SendFetch(const std::string& name) override { Parse(files_.at(name)); }
 
-  std::int64_t ReceiveFetch() override {
-    std::int64_t size = 0;
-    for (const pugi::xpath_node found : parsed_->document().select_nodes(values_)) {
-      size += std::ssize(
-          std::string_view(found.node() ? found.node().value() : found.attribute().value()));
-    }
-    return size;
-  }
+  std::int64_t ReceiveFetch() override { return ValueBytes(parsed_->document()); }
 
   void SendDescriptor(const std::string& name, const std::string&,
                       pugi::xml_node descriptor) override {
@@ -102,7 +105,6 @@ class FileStore final : public Store {
 
   const pugi::xpath_query whole_{
       "/Mpeg7/Description/MultimediaContent/StructuredCollection/Collection[1]/*/*/Scene3D"};
-  const pugi::xpath_query values_{"//@* | //node()"};
   TemporaryFolder folder_;
   std::map<std::string, fs::path> files_;
   std::optional<XmlFile> parsed_;

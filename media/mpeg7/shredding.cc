@@ -60,7 +60,10 @@ void SetPlainValue(xml_node node, std::string_view value) {
 }
 
 void AddChild(xml_node child, std::string_view name, bson::Builder& fields) {
-  if (const auto value = PlainValue(child); value && !child.first_attribute()) {
+  // The root is always a document, so that an update can add to it.
+  const bool has_fields = child.first_attribute() ||
+                          (child.parent() == child.root() && child.type() == pugi::node_element);
+  if (const auto value = PlainValue(child); value && !has_fields) {
     fields.Add(name, *value);
   } else {
     bson::Builder inner = fields.OpenDocument(name);

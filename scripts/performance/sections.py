@@ -4,11 +4,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from lab import Lab, Run
+from charts import Group, bar_chart
+from lab import ROOT, Lab, Run
 
 Row = list[str]
 SESSION_FAMILIES = "transaction_two,transaction_hundred,watch_one,watch_thousand"
 GROWTH = 10
+# For each phase, its name in a chart and what one operation is.
+EXPERIMENTS = {
+    "fetch": ("Fetch whole descriptions", "descriptions"),
+    "read_field": ("Read one field of all", "passes"),
+    "write": ("Write new descriptors", "descriptors"),
+    "search_indexed": ("Search with indexes", "searches"),
+    "search_scan": ("Search without", "searches"),
+    "map_reduce": ("MapReduce histograms", "passes"),
+}
 
 
 def number(value: float) -> str:
@@ -173,6 +183,35 @@ def column_families(lab: Lab) -> str:
 
 
 # The sections that have goals.
+def media_chart(model: str, run: Run, baseline: Run) -> str:
+    groups = []
+    for phase, (name, unit) in EXPERIMENTS.items():
+        rates = [f["median"] for r in (run, baseline) for f in r.figures(phase, "throughput")]
+        labels = [number(rate) for rate in rates]
+        labels[0] += f" ({rates[0] / max(rates[1:-1]):.1f}x)"
+        groups.append(Group(name, f"{unit} a second", rates, labels))
+    scenes = int(run.report["method"]["descriptions"])
+    heading = f"{model}: {scenes:,} scenes. Longer is faster"
+    return bar_chart(heading, [*run.servers(), "XPath on files"], groups)
+
+
+def media(lab: Lab) -> str:
+    """Also redraws the charts of docs/media.md."""
+    gemel = lab.gemel()
+    baseline = lab.bench("xpath", [], rounds=1, warm_up=0)
+    runs = {
+        "Documents": lab.bench("media", [gemel.documents, *lab.mongodbs], warm_up=1),
+        "Columns": lab.bench("media", [gemel.columns, lab.cassandra], warm_up=10),
+    }
+    folder = ROOT / ("build" if lab.is_trial else "docs/charts")
+    folder.mkdir(exist_ok=True)
+    tables = ""
+    for model, run in runs.items():
+        (folder / f"media-{model.lower()}.svg").write_text(media_chart(model, run, baseline))
+        tables += race_table("Operations a second", run, [race_row(run, p, 2) for p in EXPERIMENTS])
+    return tables + method(runs["Columns"])
+
+
 GOALS: dict[str, Callable[[Lab], str]] = {
     "documents": documents,
     "columns": columns,
@@ -185,4 +224,5 @@ SECTIONS = GOALS | {
     "document-families": document_families,
     "session-families": session_families,
     "column-families": column_families,
+    "media": media,
 }

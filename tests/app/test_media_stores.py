@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import shutil
 import subprocess
 import uuid
 from collections import Counter
@@ -18,6 +19,7 @@ from cassandra.cluster import Cluster
 from gemel_server import PROGRAM, run_gemel
 from scenes import BOX, EXAMPLES, describe, moved, shape, write_scene
 
+EXPERIMENTS = ["fetch", "read_field", "write", "search_indexed", "search_scan", "map_reduce"]
 FOREIGN = """<?xml version="1.0" encoding="ISO-8859-1"?>
 <!-- From another tool -->
 <m:Mpeg7 xmlns:m="urn:mpeg:mpeg7:schema:2004" xmlns="urn:mpeg:mpeg7:schema:2004">
@@ -217,3 +219,26 @@ def test_a_seed_gives_the_same_scenes_again(tmp_path, library):
     ]
     assert texts[0] == texts[1] != texts[2]
     assert "is not empty" in run_gemel("media", "generate", library).stderr
+
+
+def test_compare_runs_the_experiments_on_a_folder_of_scenes(tmp_path):
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "foreign.xml").write_bytes(FOREIGN)
+    (tmp_path / "page.xml").write_text("<html/>")
+    (tmp_path / "empty.xml").write_text("<Mpeg7/>")
+    result = run_gemel("compare", "--json", tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert "page.xml, which is not X3D or MPEG-7" in result.stderr
+    report = json.loads(result.stdout)
+    assert report["records"] == 6
+    assert [list(run["phases"]) for run in report["runs"]] == 4 * [["load", *EXPERIMENTS, "flush"]]
+    assert list(report["baseline"]) == ["load", *EXPERIMENTS]
+    assert "XPath" in run_gemel("compare", EXAMPLES, check=True).stdout
+
+
+def test_bench_checks_the_experiments_on_running_servers(mongo_uri, cql_port):
+    targets = ["--target", mongo_uri, "--target", f"cql://127.0.0.1:{cql_port}"]
+    sizes = ["--records", 60, "--rounds", 2, "--warm-up", 0, "--durability", "as-is"]
+    result = run_gemel("bench", "media", *targets, *sizes, "--json")
+    assert result.returncode == 0, result.stderr
+    assert {row["phase"] for row in json.loads(result.stdout)["results"]} >= set(EXPERIMENTS)
