@@ -30,8 +30,12 @@ DocumentCluster::DocumentCluster(Random& random, const KernelOptions& options, D
 
 DocumentCluster::~DocumentCluster() { DestroyNodes(); }
 
+std::size_t DocumentCluster::NextPort() const {
+  return first_endpoint_.port == 0 ? 0 : first_endpoint_.port + names_.size();
+}
+
 NodeId DocumentCluster::AddNode(const std::string& name) {
-  const std::size_t port = first_endpoint_.port == 0 ? 0 : first_endpoint_.port + names_.size();
+  const std::size_t port = NextPort();
   if (port > UINT16_MAX) throw BadCommand("{} would be at port {}, and there is none", name, port);
   const NodeId node = AddMachine(name, "", disks_.Open(name));
   names_.push_back(name);

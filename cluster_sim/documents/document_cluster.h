@@ -11,6 +11,7 @@
 
 #include "cluster_sim/cluster/cluster.h"
 #include "cluster_sim/replica_set/config.h"
+#include "cluster_sim/replica_set/read_preference.h"
 #include "storage/image.h"
 
 namespace gemel::sim {
@@ -27,14 +28,6 @@ class DocumentDisks {
   virtual std::unique_ptr<storage::Engine> Open(const std::string& node_name);
   /// Is told of each change before it takes effect, in the lines that ReadTopology takes.
   virtual void Record(const std::string& /*topology*/) {}
-};
-
-enum class ReadPreference {
-  kPrimary,
-  kPrimaryPreferred,
-  kSecondary,
-  kSecondaryPreferred,
-  kNearest
 };
 
 class DocumentCluster : public Cluster {
@@ -91,6 +84,8 @@ class DocumentCluster : public Cluster {
 
  protected:
   DocumentDisks& disks() { return disks_; }
+  /// That of the node which is added next. 0 if it is to be given a free one.
+  std::size_t NextPort() const;
 
   // The machines are switched off.
   NodeId AddNode(const std::string& name);

@@ -52,6 +52,12 @@ std::vector<Control> GatherControls() {
 
 }  // namespace
 
+ReplicaSetCluster::ReplicaSetCluster(Random& random, const KernelOptions& options,
+                                     DocumentDisks& disks)
+    : DocumentCluster(random, options, disks) {
+  settings().reconfigure = std::bind_front(&ReplicaSetCluster::Reconfigure, this);
+}
+
 std::span<const Control> ReplicaSetCluster::Controls() {
   static const std::vector<Control> controls = GatherControls();
   return controls;
@@ -69,7 +75,10 @@ bool ReplicaSetCluster::ReadTopology(std::string_view verb, Words& words) {
   } else {
     place.member.TakeOptions(words);
   }
-  // These two are for a data folder's record.
+  // These three are for a data folder's record.
+  if (const auto version = words.TakeOption("version")) {
+    recorded_version_ = static_cast<std::int32_t>(ParseNumber(*version, 1, INT32_MAX));
+  }
   place.member.is_newcomer = ParseChoice(words.TakeOption("added").value_or("no"), "yes", "no");
   place.is_removed = ParseChoice(words.TakeOption("removed").value_or("no"), "yes", "no");
   words.ExpectEnd();
@@ -83,9 +92,11 @@ bool ReplicaSetCluster::ReadTopology(std::string_view verb, Words& words) {
 std::string ReplicaSetCluster::TopologyText() const {
   std::string text;
   for (const auto& [member, is_removed] : places_) {
+    const bool has_version = text.empty() && recorded_version_ > 0;
     text +=
-        fmt::format("{}{}{}{}\n", member.is_arbiter ? "arbiter" : "member", member.OptionsText(),
-                    member.is_newcomer ? " added=yes" : "", is_removed ? " removed=yes" : "");
+        fmt::format("{}{}{}{}{}\n", member.is_arbiter ? "arbiter" : "member", member.OptionsText(),
+                    member.is_newcomer ? " added=yes" : "", is_removed ? " removed=yes" : "",
+                    has_version ? fmt::format(" version={}", recorded_version_) : "");
   }
   return text;
 }
@@ -102,47 +113,95 @@ void ReplicaSetCluster::Found() {
     if (place.member.is_newcomer) ++set_.version;
     if (place.is_removed) Retire(node);
   }
+  set_.version = std::max(set_.version, recorded_version_);
   StartSet(set_);
 }
 
-void ReplicaSetCluster::CheckReadyToChange() {
+// One that leaves may be down, which is the usual reason to remove it.
+bool ReplicaSetCluster::IsReadyToChange(std::optional<NodeId> leaver) {
   Member* primary = PrimaryOf(set_);
   const auto is_up_to_date = [&](const MemberConfig& member) {
+    if (member.node == leaver) return true;
     return IsServing(member.node) &&
+           FindMember(member.node)->local().term() == primary->local().term() &&
            (member.is_arbiter ||
             primary->source().PositionOf(member.node) == primary->local().applied());
   };
-  if (IsSettled() && std::ranges::all_of(set_.members, is_up_to_date)) return;
+  return IsSettled() && std::ranges::all_of(set_.members, is_up_to_date);
+}
+
+void ReplicaSetCluster::CheckReadyToChange(std::optional<NodeId> leaver) {
+  if (IsReadyToChange(leaver)) return;
   throw BadCommand(
       "the members can change only while all are up, and have caught up with a primary");
 }
 
 NodeId ReplicaSetCluster::Add(MemberConfig member) {
-  CheckReadyToChange();
-  if (set_.members.size() == kMostMembers) FailAsFull();
-  member.is_newcomer = true;
-  const NodeId node = AddMember(set_, MemberName(kernel().size()), member);
-  places_.push_back({std::move(member)});
-  disks().Record(TopologyText());
-  ++set_.version;
-  Start(node);
-  AnnounceChangeOf(set_);
+  CheckReadyToChange(std::nullopt);
+  const NodeId node = Join(std::move(member), 0);
+  Publish(set_.version + 1);
   return node;
 }
 
 void ReplicaSetCluster::Remove(NodeId node) {
-  CheckReadyToChange();
-  if (FindMember(node)->local().is_primary()) {
+  CheckReadyToChange(node);
+  if (PrimaryOf(set_)->local().id() == node) {
     throw BadCommand("{} is the primary. Elect another first", NameOf(node));
   }
+  const std::int32_t version = set_.version + 1;
+  Leave(node);
+  Publish(version);
+}
+
+bool ReplicaSetCluster::Reconfigure(const replication::Reconfiguration& change) {
+  if (change.newcomer && NextPort() != 0 && NextPort() != change.port_of_newcomer) {
+    throw BadCommand("the members' ports follow one another, and the next is {}", NextPort());
+  }
+  if ((change.newcomer || change.leaver) && !IsReadyToChange(change.leaver)) return false;
+  if (change.newcomer) Join(*change.newcomer, change.port_of_newcomer);
+  if (change.leaver) Leave(*change.leaver);
+  for (const MemberConfig& member : change.members) {
+    MemberConfig& present = *std::ranges::find(set_.members, member.node, &MemberConfig::node);
+    if (member.lag != present.lag) SetLag(member.node, member.lag);
+    // Like one that the control `lag` sets, a delay lasts only until a reset or a restart.
+    MemberConfig& recorded = places_[member.node].member;
+    recorded.priority = present.priority = member.priority;
+    recorded.tags = present.tags = member.tags;
+  }
+  Publish(change.version);
+  return true;
+}
+
+NodeId ReplicaSetCluster::Join(MemberConfig member, std::uint16_t port) {
+  if (set_.members.size() == kMostMembers) FailAsFull();
+  member.is_newcomer = true;
+  const NodeId node = AddMember(set_, MemberName(kernel().size()), member);
+  places_.push_back({std::move(member)});
+  if (port != 0) settings().endpoints[node].port = port;
+  try {
+    Start(node);
+  } catch (const std::runtime_error& failure) {  // Its port is taken.
+    Leave(node);
+    Publish(set_.version);
+    throw BadCommand("{} cannot start: {}", NameOf(node), failure.what());
+  }
+  return node;
+}
+
+void ReplicaSetCluster::Leave(NodeId node) {
   places_[node].is_removed = true;
-  disks().Record(TopologyText());
   Retire(node);
 }
 
+void ReplicaSetCluster::Publish(std::int32_t version) {
+  recorded_version_ = set_.version = version;
+  disks().Record(TopologyText());
+  AnnounceChangeOf(set_);
+}
+
 std::optional<NodeId> ReplicaSetCluster::Select(ReadPreference preference) {
-  std::vector<NodeId> primary;
-  if (Member* member = PrimaryOf(set_)) primary.push_back(member->local().id());
+  std::optional<NodeId> primary;
+  if (Member* member = PrimaryOf(set_)) primary = member->local().id();
   std::vector<NodeId> secondaries;
   for (const MemberConfig& member : set_.members) {
     if (IsServing(member.node) &&
@@ -151,14 +210,7 @@ std::optional<NodeId> ReplicaSetCluster::Select(ReadPreference preference) {
     }
   }
 
-  std::vector<NodeId> suitable = primary;
-  if (preference == ReadPreference::kNearest) {  // To a client in the simulation, all are.
-    suitable.insert(suitable.end(), secondaries.begin(), secondaries.end());
-  } else if (preference == ReadPreference::kSecondary ||
-             (preference == ReadPreference::kSecondaryPreferred && !secondaries.empty()) ||
-             (preference == ReadPreference::kPrimaryPreferred && primary.empty())) {
-    suitable = secondaries;
-  }
+  const std::vector<NodeId> suitable = SuitableMembers(preference, primary, secondaries);
   if (suitable.empty()) return std::nullopt;
   return suitable[kernel().random().Below(suitable.size())];
 }

@@ -19,7 +19,7 @@ class ReplicaSetCluster final : public DocumentCluster {
   static constexpr std::string_view kTopologyVerbs[] = {"members", "member", "arbiter"};
   static std::span<const Control> Controls();
 
-  using DocumentCluster::DocumentCluster;
+  ReplicaSetCluster(Random& random, const KernelOptions& options, DocumentDisks& disks);
 
   bool ReadTopology(std::string_view verb, Words& words) override;
   std::string TopologyText() const override;
@@ -28,7 +28,7 @@ class ReplicaSetCluster final : public DocumentCluster {
   std::string Uri() const override;
   std::vector<Control> OwnControls() const override;
 
-  // These throw BadCommand unless every member is up to date.
+  // These throw BadCommand unless every other member is up to date.
   NodeId Add(replication::MemberConfig member);
   void Remove(NodeId node);
 
@@ -39,10 +39,20 @@ class ReplicaSetCluster final : public DocumentCluster {
     bool is_removed = false;
   };
 
-  void CheckReadyToChange();
+  bool IsReadyToChange(std::optional<NodeId> leaver);
+  void CheckReadyToChange(std::optional<NodeId> leaver);
+  /// As replication::Settings::reconfigure.
+  bool Reconfigure(const replication::Reconfiguration& change);
+  /// With the port 0 it gets the one that is its turn.
+  NodeId Join(replication::MemberConfig member, std::uint16_t port);
+  void Leave(NodeId node);
+  /// Records the places as they now are, and tells the members.
+  void Publish(std::int32_t version);
 
   replication::SetConfig& set_ = AddSet(std::string(kName));
   std::vector<Place> places_;  // By id.
+  /// That of the last change to the places. Zero if none is on record.
+  std::int32_t recorded_version_ = 0;
 };
 
 }  // namespace gemel::sim

@@ -21,9 +21,6 @@ using bson::Value;
 /// How long a driver looks for a suitable server, and here also how long it waits for a reply.
 constexpr std::chrono::seconds kPatience{30};
 
-/// In the order of ReadPreference.
-constexpr std::string_view kPreferences[] = {"primary", "primaryPreferred", "secondary",
-                                             "secondaryPreferred", "nearest"};
 constexpr std::string_view kReads[] = {"find", "aggregate", "count", "distinct"};
 constexpr std::string_view kRetryableWrites[] = {"insert", "update", "delete", "findAndModify"};
 
@@ -48,7 +45,8 @@ void AddReadOptions(const Route& route, Document original, bson::Builder& comman
   // On a direct connection a driver takes whatever server it finds.
   const ReadPreference preference =
       route.node ? ReadPreference::kPrimaryPreferred : route.preference;
-  command.OpenDocument("$readPreference").Add("mode", kPreferences[static_cast<int>(preference)]);
+  command.OpenDocument("$readPreference")
+      .Add("mode", kReadPreferenceNames[static_cast<int>(preference)]);
 }
 
 bool MayRetryAfter(std::optional<Document> reply) {
@@ -68,9 +66,8 @@ Answer FailureOf(Document error) {
 }  // namespace
 
 std::optional<ReadPreference> ReadPreferenceNamed(std::string_view name) {
-  for (const std::string_view& known : kPreferences) {
-    if (wide_column::ToLower(known) != wide_column::ToLower(name)) continue;
-    return static_cast<ReadPreference>(&known - kPreferences);
+  for (const std::string_view known : kReadPreferenceNames) {
+    if (wide_column::ToLower(known) == wide_column::ToLower(name)) return FindReadPreference(known);
   }
   return std::nullopt;
 }

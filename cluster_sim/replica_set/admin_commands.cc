@@ -1,6 +1,7 @@
 #include "cluster_sim/replica_set/admin_commands.h"
 
 #include "cluster_sim/replica_set/member.h"
+#include "cluster_sim/replica_set/reconfiguration.h"
 #include "document_layer/commands/commands.h"
 #include "document_layer/table.h"
 
@@ -32,11 +33,6 @@ Value DateOf(OpTime entry) {
 }
 
 Value IdOf(NodeId node) { return Value::Integer(node); }
-
-void AddTags(const MemberConfig& member, bson::Builder& fields) {
-  bson::Builder tags = fields.OpenDocument("tags");
-  for (const auto& [name, value] : member.tags) tags.Add(name, value);
-}
 
 /// The list of `hello` that a member belongs in.
 std::string_view ListOf(const MemberConfig& member) {
@@ -115,32 +111,7 @@ Task GetStatus(Request& request) {
 Task GetConfig(Request& request) {
   LocalMember& local = MemberOf(request).local();
   request.arguments.Finish();
-  bson::Builder config = request.reply.OpenDocument("config");
-  config.Add("_id", local.config().name)
-      .Add("version", local.config().version)
-      .Add("term", Value::Integer(local.term()));
-  bson::Builder members = config.OpenArray("members");
-  for (const MemberConfig& member : local.config().members) {
-    bson::Builder fields = members.PushDocument();
-    fields.Add("_id", IdOf(member.node))
-        .Add("host", local.settings().HostOf(member.node))
-        .Add("arbiterOnly", member.is_arbiter)
-        .Add("buildIndexes", true)
-        .Add("hidden", false)
-        .Add("priority", static_cast<double>(member.priority));
-    AddTags(member, fields);
-    fields.Add("secondaryDelaySecs", std::int64_t{std::chrono::floor<seconds>(member.lag).count()})
-        .Add("votes", 1);
-  }
-  members.Finish();
-  config.Add("protocolVersion", std::int64_t{1})
-      .Add("writeConcernMajorityJournalDefault", true)
-      .OpenDocument("settings")
-      .Add("chainingAllowed", false)
-      .Add("heartbeatIntervalMillis",
-           Value::Integer(Milliseconds(local.settings().heartbeat_interval)))
-      .Add("electionTimeoutMillis",
-           Value::Integer(Milliseconds(local.settings().election_timeout)));
+  AddConfig(local, request.reply.OpenDocument("config"));
   co_return;
 }
 
@@ -217,8 +188,34 @@ Task Freeze(Request& request) {
 
 Task Initiate(Request& /*request*/) { Fail(kAlreadyInitialized, "already initialized"); }
 
-Task Reconfigure(Request& /*request*/) {
-  document::Unsupported("replSetReconfig (use gemel ctl add-member and remove-member)");
+/// False if the members are not ready for it yet.
+bool TryToReconfigure(const LocalMember& local, bson::Document written) try {
+  if (!local.is_primary()) Fail(Code::kNotWritablePrimary, "only the primary can be reconfigured");
+  return local.settings().reconfigure(ParseReconfiguration(written, local));
+} catch (const BadCommand& refusal) {
+  Fail(kInvalidReplicaSetConfig, "{}", refusal.what());
+}
+
+Task Reconfigure(Request& request) {
+  constexpr seconds kPatience{10};
+  constexpr std::chrono::milliseconds kPause{5};
+  constexpr Code kCurrentConfigNotCommittedYet{308};
+  Member& self = MemberOf(request);
+  LocalMember& local = self.local();
+  request.arguments.Refuse("force");
+  request.arguments.Finish();
+  if (!local.settings().reconfigure) document::Unsupported("replSetReconfig in a sharded cluster");
+  if (!request.command.value.is_document()) Fail(Code::kBadValue, "a configuration is a document");
+
+  const WritePause pause(self);
+  const Duration deadline = local.process().Elapsed() + kPatience;
+  while (!TryToReconfigure(local, request.command.value.document())) {
+    if (local.process().Elapsed() >= deadline) {
+      Fail(kCurrentConfigNotCommittedYet,
+           "a member can come or go only while the others are up to date");
+    }
+    co_await local.Await([] { return false; }, kPause);
+  }
 }
 
 constexpr document::Command kCommands[] = {

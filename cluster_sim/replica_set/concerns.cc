@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cluster_sim/replica_set/read_preference.h"
 #include "document_layer/commands/commands.h"
 #include "document_layer/commands/dispatch.h"
 #include "document_layer/store/transaction.h"
@@ -25,9 +26,6 @@ constexpr std::string_view kWritingCommands[] = {"create",           "drop",    
 constexpr std::string_view kReadingCommands[] = {
     "count",         "explain",   "mapReduce", "mapreduce", "listCollections", "listIndexes",
     "listDatabases", "collStats", "collstats", "dbStats",   "dbstats",         "dataSize"};
-
-constexpr std::string_view kPreferences[] = {"primary", "primaryPreferred", "secondary",
-                                             "secondaryPreferred", "nearest"};
 
 /// A field of one of the generic arguments, which may be absent.
 Value Option(const Request& request, std::string_view argument, std::string_view name) {
@@ -142,6 +140,10 @@ void ReportUnmet(const Request& request, const WriteConcern& concern, Code code,
 
 }  // namespace
 
+bool MayRunOnSecondary(const Request& request) {
+  return Reads(request) && !Writes(request) && !request.options.is_in_transaction;
+}
+
 Task Concerns::Admit(Request& request) {
   const bool writes = Writes(request);
   if (!writes && !request.options.is_in_transaction && !Reads(request)) co_return;
@@ -175,8 +177,7 @@ Task Concerns::Admit(Request& request) {
 
 void Concerns::CheckMayRead(const Request& request) const {
   const Value mode = Option(request, "$readPreference", "mode");
-  if (!mode.missing() &&
-      (!mode.is_string() || std::ranges::count(kPreferences, mode.string()) == 0)) {
+  if (!mode.missing() && (!mode.is_string() || !FindReadPreference(mode.string()))) {
     Fail(Code::kFailedToParse, "the mode of $readPreference is not one of the five");
   }
   if (local_.is_primary()) return;

@@ -10,8 +10,7 @@
 //   local          the member's latest, which may be rolled back
 //   majority       the commit point: it may be old, but it will last
 //   snapshot       the same, and the client is told its time, to read there again
-//   linearizable   the latest, answered only once a majority confirms that this is still the
-//   primary
+//   linearizable   the latest, once a majority has confirmed that this is still the primary
 //
 // `afterClusterTime` first waits until that state includes a time that the client has seen, which
 // lets a session read its own writes from a secondary. A transaction reads the latest state, and it
@@ -25,6 +24,9 @@ struct Request;
 }
 
 namespace gemel::sim::replication {
+
+/// Whether it is a read, to which a read preference applies.
+bool MayRunOnSecondary(const document::Request& request);
 
 class Concerns {
  public:

@@ -2,27 +2,47 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <utility>
 
 namespace gemel::sim::replication {
 
-void MemberConfig::TakeOptions(Words& words) {
-  constexpr std::uint64_t kHighestPriority = 1000;
-  if (const auto text = words.TakeOption("priority")) {
-    priority = static_cast<int>(ParseNumber(*text, 0, kHighestPriority));
+namespace {
+
+[[noreturn]] void FailAsBadTag() {
+  throw BadCommand("write tags in letters and digits, as in tags=site:east,disk:ssd");
+}
+
+bool IsPlain(unsigned char letter) {
+  return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+}
+
+double ParsePriority(std::string_view text) {
+  double priority = -1;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, priority).ptr == end && priority >= 0 &&
+      priority <= kHighestPriority) {
+    return priority;
   }
+  throw BadCommand("'{}' is not a priority from 0 to {}", text, kHighestPriority);
+}
+
+}  // namespace
+
+void MemberConfig::AddTag(const std::string& name, const std::string& value) {
+  if (name.empty() || !std::ranges::all_of(name + value, IsPlain)) FailAsBadTag();
+  tags[name] = value;
+}
+
+void MemberConfig::TakeOptions(Words& words) {
+  if (const auto text = words.TakeOption("priority")) priority = ParsePriority(*text);
   if (const auto text = words.TakeOption("lag")) lag = ParseDuration(*text);
   const std::optional<std::string> pairs = words.TakeOption("tags");
   if (!pairs) return;
   for (const std::string& pair : SplitAt(',', *pairs)) {
     const std::vector<std::string> parts = SplitAt(':', pair);
-    const auto is_plain = [](unsigned char letter) {
-      return std::isalnum(letter) != 0 || letter == ':' || letter == '-' || letter == '_';
-    };
-    if (parts.size() != 2 || parts[0].empty() || !std::ranges::all_of(pair, is_plain)) {
-      throw BadCommand("write tags in letters and digits, as in tags=site:east,disk:ssd");
-    }
-    tags[parts[0]] = parts[1];
+    if (parts.size() != 2) FailAsBadTag();
+    AddTag(parts[0], parts[1]);
   }
 }
 

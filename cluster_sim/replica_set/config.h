@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,11 +21,12 @@ namespace gemel::sim::replication {
 
 /// Every member votes, and MongoDB allows no more voters than this.
 inline constexpr std::size_t kMostMembers = 7;
+inline constexpr double kHighestPriority = 1000;
 
 struct MemberConfig {
   NodeId node = 0;
   /// The higher is preferred as primary, and one with 0 never stands.
-  int priority = 1;
+  double priority = 1;
   /// It votes, and has no data.
   bool is_arbiter = false;
   /// It came after the set was founded, and so begins with an initial sync.
@@ -34,6 +36,8 @@ struct MemberConfig {
   /// For read preferences.
   std::map<std::string, std::string> tags;
 
+  /// Throws BadCommand unless both are words that OptionsText can write.
+  void AddTag(const std::string& name, const std::string& value);
   /// Takes [priority=N] [lag=TIME] [tags=NAME:VALUE,...].
   void TakeOptions(Words& words);
   /// The same options, each after a space.
@@ -53,6 +57,16 @@ struct SetConfig {
   int majority_of_copies() const;
 };
 
+/// What replSetReconfig asks for: at most one member comes or goes.
+struct Reconfiguration {
+  std::int32_t version = 0;
+  /// Those that stay, as they are to be.
+  std::vector<MemberConfig> members;
+  std::optional<NodeId> leaver;
+  std::optional<MemberConfig> newcomer;
+  std::uint16_t port_of_newcomer = 0;
+};
+
 /// The same for every node of a cluster. The times are MongoDB's.
 struct Settings {
   ServerOptions server;
@@ -68,6 +82,10 @@ struct Settings {
 
   /// Is told of each election that is won, for the checkers.
   std::function<void(const SetConfig&, std::int64_t term, NodeId winner)> on_elected;
+
+  /// Does the operator's part of replSetReconfig. False if the members are not up to date, and
+  /// throws BadCommand if it cannot be done at all. Null where the sets are fixed.
+  std::function<bool(const Reconfiguration&)> reconfigure;
 
   /// "127.0.0.1:27017"
   std::string HostOf(NodeId node) const;

@@ -22,7 +22,7 @@ Elections::Elections(LocalMember& local, Heartbeats& heartbeats, const OplogSour
   RestartTimer();
 }
 
-int Elections::PriorityOf(NodeId member) const {
+double Elections::PriorityOf(NodeId member) const {
   const MemberConfig* config = local_.config().Find(member);
   return config == nullptr ? 0 : config->priority;
 }

@@ -69,7 +69,7 @@ class Elections {
     std::set<NodeId> votes;
   };
 
-  int PriorityOf(NodeId member) const;
+  double PriorityOf(NodeId member) const;
   void RestartTimer();
   void TimeOut();
   void AskForVotes(bool is_dry_run);

@@ -14,11 +14,26 @@ using Status = ReplyMessage::Status;
 
 constexpr Duration kResendInterval = 250ms;
 constexpr int kMaxSilences = 20;
-constexpr Duration kSearchInterval = 100ms;
+constexpr Duration kSearchInterval = Surveyor::kPatience;
 /// Long enough for an election.
 constexpr int kMaxSearches = 150;
 /// After this long without a word from it, a primary is looked for afresh.
 constexpr Duration kTrustInPrimary = 1s;
+
+/// Null if there is none of that name.
+const replication::SetConfig* FindSet(const Directory& directory, std::string_view name) {
+  const auto found = std::ranges::find(directory, name, &replication::SetConfig::name);
+  return found == directory.end() ? nullptr : &*found;
+}
+
+RoleReport ReportOf(replication::LocalMember& member) {
+  return {.set = member.config().name,
+          .node = member.id(),
+          .is_primary = member.is_primary(),
+          .is_secondary = member.role() == replication::Role::kSecondary,
+          .term = member.term(),
+          .last_write = std::chrono::seconds(document::SecondsOf(member.applied().time))};
+}
 
 }  // namespace
 
@@ -42,12 +57,15 @@ Task AwaitAll(std::vector<Call>& calls) {
 Caller::Caller(Process& process, const Directory& directory, document::State& state)
     : process_(process), directory_(directory), state_(state), life_(process.random().Next()) {
   process.On<IAmPrimary>([this](NodeId from, const IAmPrimary& news) { Hear(from, news); });
+  process.On<RoleReport>([this](NodeId /*from*/, const RoleReport& report) { Hear(report); });
   process.On<ReplyMessage>([this](NodeId from, const ReplyMessage& reply) { Hear(from, reply); });
 }
 
-Call Caller::Ask(std::string_view set, std::string_view database, Bson command) {
+Call Caller::Ask(std::string_view set, std::string_view database, Bson command,
+                 Addressee addressee) {
   const auto outcome = std::make_shared<Call::Outcome>();
-  pending_[++last_number_] = {std::string(set), std::string(database), std::move(command), outcome};
+  pending_[++last_number_] = {std::string(set), std::string(database), std::move(command), outcome,
+                              std::move(addressee)};
   Proceed(last_number_);
   return {outcome, state_.budget};
 }
@@ -60,14 +78,8 @@ Call Caller::Sleep(Duration time) {
 
 void Caller::Proceed(std::uint64_t number) {
   Pending& call = pending_.at(number);
-  if (!call.sent_to) {
-    const auto known = primaries_.find(call.set);
-    if (known == primaries_.end() ||
-        process_.Elapsed() - known->second.heard_at > kTrustInPrimary) {
-      return Search(number, call);
-    }
-    call.sent_to = known->second;
-  }
+  if (!call.sent_to) call.sent_to = Choose(call);
+  if (!call.sent_to) return Search(number, call);
   if (++call.silences > kMaxSilences) return GiveUp(number, Code::kHostUnreachable, "is silent");
   process_.Send(call.sent_to->node,
                 CommandMessage{life_, number, pending_.begin()->first, call.sent_to->term,
@@ -75,13 +87,36 @@ void Caller::Proceed(std::uint64_t number) {
   call.timer = process_.After(kResendInterval, [this, number] { Proceed(number); });
 }
 
-void Caller::Search(std::uint64_t number, Pending& call) {
-  if (++call.searches > kMaxSearches) {
-    return GiveUp(number, Code::kFailedToSatisfyReadPreference, "has no primary");
+std::optional<Caller::Server> Caller::Choose(const Pending& call) {
+  const auto& [preference, secondary] = call.addressee;
+  if (secondary) return Server{*secondary, kAnyTerm};
+  if (preference.mode == ReadPreference::kPrimary) {
+    const auto known = primaries_.find(call.set);
+    const bool is_trusted =
+        known != primaries_.end() && process_.Elapsed() - known->second.heard_at <= kTrustInPrimary;
+    return is_trusted ? std::optional(known->second) : std::nullopt;
   }
-  for (const replication::SetConfig& set : directory_) {
-    if (set.name != call.set) continue;
-    for (const auto& member : set.members) process_.Send(member.node, WhoIsPrimary{});
+  const replication::SetConfig* set = FindSet(directory_, call.set);
+  const std::optional<RoleReport> member = set ? surveyor_.Choose(*set, preference) : std::nullopt;
+  if (!member) return std::nullopt;
+  return Server{member->node, member->is_primary ? member->term : kAnyTerm};
+}
+
+void Caller::Search(std::uint64_t number, Pending& call) {
+  constexpr Code kNotFound = Code::kFailedToSatisfyReadPreference;
+  const ReadPreference mode = call.addressee.preference.mode;
+  const replication::SetConfig* set = FindSet(directory_, call.set);
+  if (set == nullptr) return GiveUp(number, kNotFound, "has no members");
+  if (mode == ReadPreference::kSecondary && set->members.size() == 1) {
+    return GiveUp(number, kNotFound, "has one member, and so no secondary");
+  }
+  const bool wants_primary = mode == ReadPreference::kPrimary;
+  if (++call.searches > kMaxSearches) {
+    return GiveUp(number, kNotFound,
+                  wants_primary ? "has no primary" : "has no member for this read preference");
+  }
+  if (wants_primary) {
+    for (const auto& member : set->members) process_.Send(member.node, WhoIsPrimary{});
   }
   call.timer = process_.After(kSearchInterval, [this, number] { Proceed(number); });
 }
@@ -90,8 +125,19 @@ void Caller::Hear(NodeId from, const IAmPrimary& news) {
   const auto known = primaries_.find(news.set);
   if (known != primaries_.end() && known->second.term > news.term) return;
   primaries_[news.set] = {from, news.term, process_.Elapsed()};
+  ProceedWithThoseFor(news.set);
+}
+
+void Caller::Hear(const RoleReport& report) {
+  surveyor_.Take(report);
+  ProceedWithThoseFor(report.set);
+}
+
+void Caller::ProceedWithThoseFor(std::string_view set) {
   for (auto& [number, call] : pending_) {
-    if (call.set == news.set && !call.sent_to) Proceed(number);
+    if (call.set != set || call.sent_to) continue;
+    call.sent_to = Choose(call);
+    if (call.sent_to) Proceed(number);
   }
 }
 
@@ -106,6 +152,7 @@ void Caller::Hear(NodeId from, const ReplyMessage& message) {
   const bool is_known = known != primaries_.end() && known->second.term == message.term;
   if (message.status == Status::kNeverRan) {
     if (is_known) primaries_.erase(known);
+    surveyor_.Forget(call.set);
     call.sent_to.reset();
     return Proceed(message.number);
   }
@@ -116,19 +163,22 @@ void Caller::Hear(NodeId from, const ReplyMessage& message) {
   if (message.status == Status::kRunning) return;
   // A driver would take such an error to be about the server that it is talking to.
   if (document::IsChangeOfState(CodeOf(message.reply))) {
-    return GiveUp(message.number, Code::kHostUnreachable, "changed its primary during the command");
+    return GiveUp(message.number, Code::kHostUnreachable, "changed roles during the command");
   }
+  if (message.term == kAnyTerm) call.outcome->secondary = from;
   pending_.extract(found).mapped().outcome->Set(message.reply);
 }
 
 void Caller::GiveUp(std::uint64_t number, Code code, std::string_view why) {
   const Pending call = std::move(pending_.extract(number).mapped());
   primaries_.erase(call.set);
+  surveyor_.Forget(call.set);
   call.outcome->Set(ErrorReply(Error(code, fmt::format("{} {}", call.set, why))));
 }
 
 void Caller::Lose(NodeId node) {
   std::erase_if(primaries_, [node](const auto& known) { return known.second.node == node; });
+  surveyor_.ForgetAll();
   std::vector<std::uint64_t> lost;
   for (const auto& [number, call] : pending_) {
     if (call.sent_to && call.sent_to->node == node) lost.push_back(number);
@@ -197,6 +247,8 @@ Callee::Callee(replication::LocalMember& member) : member_(member), term_at_star
     if (!member.is_primary()) return;
     member.process().Send(from, IAmPrimary{member.config().name, member.term()});
   });
+  process.On<AskRole>(
+      [&member](NodeId from, const AskRole&) { member.process().Send(from, ReportOf(member)); });
   process.On<CommandMessage>(
       [this](NodeId from, const CommandMessage& message) { Hear(from, message); });
 }
@@ -218,7 +270,7 @@ void Callee::Hear(NodeId from, const CommandMessage& message) {
   if (const auto earlier = jobs.by_number.find(message.number); earlier != jobs.by_number.end()) {
     return earlier->second->Report();
   }
-  if (!member_.is_primary() || member_.term() != message.term) {
+  if (message.term != kAnyTerm && (!member_.is_primary() || member_.term() != message.term)) {
     const Status status = message.term <= term_at_start_ ? Status::kForgotten : Status::kNeverRan;
     return member_.process().Send(
         from, ReplyMessage{message.caller, message.number, message.term, status});

@@ -10,6 +10,9 @@
 //   - HostUnreachable: silence, or a server that has restarted and cannot know. The command may or
 //     may not have run, and only the caller can say whether to try again.
 //
+// A read may go to a secondary instead (see surveyor.h). It then names no term, since running it
+// twice does no harm.
+//
 // Each message also carries its sender's time, which the receiver's oplog never stays behind. So
 // whatever follows from a write is later than it, on any server: a Lamport clock.
 #pragma once
@@ -23,6 +26,7 @@
 #include "cluster_sim/kernel/process.h"
 #include "cluster_sim/replica_set/config.h"
 #include "cluster_sim/sharding/bson.h"
+#include "cluster_sim/sharding/surveyor.h"
 #include "document_layer/commands/request.h"
 #include "document_layer/commands/task.h"
 #include "document_layer/signal.h"
@@ -42,6 +46,16 @@ struct WhoIsPrimary {};
 struct IAmPrimary {
   std::string set;
   std::int64_t term;
+};
+
+/// In place of a term, for a read that a member is to run whatever its role.
+inline constexpr std::int64_t kAnyTerm = -1;
+
+/// Which member of a set a command is for. By default, the primary.
+struct Addressee {
+  Preference preference;
+  /// Overrides the preference, as a cursor does.
+  std::optional<NodeId> secondary;
 };
 
 struct CommandMessage {
@@ -75,6 +89,7 @@ class Call final : public document::Work {
  public:
   struct Outcome {
     std::optional<Bson> reply;
+    std::optional<NodeId> secondary;
     document::Signal arrived;
     /// Sees the reply first.
     std::function<void(const Bson&)> observer;
@@ -91,8 +106,12 @@ class Call final : public document::Work {
 
   bool Advance() override;
   Bson await_resume() const { return *outcome_->reply; }
-  /// Only after Advance has returned true.
+  bool is_over() const { return outcome_->reply.has_value(); }
+
+  // These are only for one that is over.
   const Bson& reply() const { return *outcome_->reply; }
+  /// The member that replied, unless that was the primary.
+  std::optional<NodeId> secondary() const { return outcome_->secondary; }
 
  private:
   std::shared_ptr<Outcome> outcome_;
@@ -110,7 +129,7 @@ class Caller {
   const Directory& directory() const { return directory_; }
 
   /// Sends it at once. It goes on whether or not anybody waits for the reply.
-  Call Ask(std::string_view set, std::string_view database, Bson command);
+  Call Ask(std::string_view set, std::string_view database, Bson command, Addressee addressee = {});
   /// Lets this much of the simulation's time pass.
   Call Sleep(Duration time);
 
@@ -118,7 +137,7 @@ class Caller {
   void Lose(NodeId node);
 
  private:
-  struct Primary {
+  struct Server {
     NodeId node;
     std::int64_t term;
     Duration heard_at;
@@ -128,17 +147,21 @@ class Caller {
     std::string database;
     Bson command;
     std::shared_ptr<Call::Outcome> outcome;
-    /// Nothing while the primary is being looked for.
-    std::optional<Primary> sent_to;
+    Addressee addressee;
+    /// Nothing while a member is being looked for.
+    std::optional<Server> sent_to;
     int silences = 0;
     int searches = 0;
     Timer timer;
   };
 
   void Proceed(std::uint64_t number);
+  std::optional<Server> Choose(const Pending& call);
   void Search(std::uint64_t number, Pending& call);
   void Hear(NodeId from, const IAmPrimary& news);
+  void Hear(const RoleReport& report);
   void Hear(NodeId from, const ReplyMessage& message);
+  void ProceedWithThoseFor(std::string_view set);
   void GiveUp(std::uint64_t number, Code code, std::string_view why);
 
   Process& process_;
@@ -147,7 +170,8 @@ class Caller {
   std::uint64_t life_;
   std::uint64_t last_number_ = 0;
   std::map<std::uint64_t, Pending> pending_;
-  std::map<std::string, Primary, std::less<>> primaries_;
+  std::map<std::string, Server, std::less<>> primaries_;
+  Surveyor surveyor_{process_};
 };
 
 /// The other end, on each member of a set.

@@ -25,7 +25,7 @@ class ShardingInventor final : public DocumentInventor {
     for (int i = 1; i <= config_members; ++i) nodes().push_back(fmt::format("config{}", i));
     while (shards_ < shards) NameAnotherShard();
 
-    key_ = Pick({"{key: 1}", "{version: \"hashed\"}", "{key: 1, version: 1}"});
+    key_ = Pick({"{key: 1}", "{version: \"hashed\"}", "{key: 1, version: 1}", "{_id: \"hashed\"}"});
     Keep(fmt::format("admin {{shardCollection: \"workload.items\", key: {}}}", key_));
     if (key_.starts_with("{key")) {
       for (const std::string_view key : {"b", "c"}) {
@@ -35,9 +35,12 @@ class ShardingInventor final : public DocumentInventor {
     }
     Keep("admin {shardCollection: \"workload.locks\", key: {_id: 1}}");
     Keep("admin {shardCollection: \"workload.counters\", key: {_id: \"hashed\"}}");
+    Keep("admin {shardCollection: \"test.travellers\", key: {place: \"hashed\"}}");
+    Keep("insert travellers {_id: 1, place: 0}");
     if (!random().OneIn(3)) return;
     Keep("use config");
     Keep("insert settings {_id: \"chunksize\", value: 0.0001}");
+    Keep("use test");
   }
 
   void NameAnotherShard() {
@@ -53,7 +56,20 @@ class ShardingInventor final : public DocumentInventor {
     NameAnotherShard();
   }
 
+  // However its moves between shards have ended, there is one of it.
+  void EndRound() override {
+    Keep("settle");
+    Keep("find travellers {}, {projection: {_id: 1}}");
+    Keep("expect {_id: 1}");
+  }
+
+  std::string DrawRoute(bool is_read) override {
+    if (!is_read || random().OneIn(2)) return "";
+    return std::string(Pick({"primaryPreferred", "secondary", "secondaryPreferred", "nearest"}));
+  }
+
   std::string KeyOfItem(std::string_view key, std::uint64_t version) const {
+    if (key_.starts_with("{_id")) return fmt::format("{{_id: {}}}", version);
     if (key_ == "{key: 1}") return fmt::format("{{key: \"{}\"}}", key);
     return fmt::format("{{key: \"{}\", version: {}}}", key, version);
   }
@@ -77,17 +93,21 @@ class ShardingInventor final : public DocumentInventor {
     if (roll < 24)
       return fmt::format("try admin {{movePrimary: \"workload\", to: \"shard{}\"}}", shard);
     if (roll < 34) return fmt::format("at majority: collect {} {}", key, key == "c" ? "b" : "c");
-    if (roll < 36) return CrashDuring("collect a c", "router", kCommitMicroseconds);
+    if (roll < 36) return CrashDuring("at majority: collect a c", "router", kCommitMicroseconds);
     const std::string member = fmt::format("shard{}a", shard);
-    if (roll < 37) return CrashDuring("collect a c", member, kCommitMicroseconds);
-    if (roll < 41) return CrashDuring("increment visits", member, kWriteMicroseconds);
+    if (roll < 37) return CrashDuring("at majority: collect a c", member, kCommitMicroseconds);
+    if (roll < 41) return CrashDuring("at majority: increment visits", member, kWriteMicroseconds);
+    const std::string travel = "try update travellers {_id: 1}, {$inc: {place: 1}}";
+    if (roll < 45) return travel;
+    if (roll < 47)
+      return CrashDuring(travel, random().OneIn(2) ? "router" : member, kCommitMicroseconds);
     return DocumentInventor::DrawOperation();
   }
 
   // A write is over so soon that a crash drawn blindly hardly ever falls inside one. Returns the
   // step that ends the outage.
   std::string CrashDuring(std::string_view write, const std::string& victim, int microseconds) {
-    Offer(fmt::format("at majority: {} &", write));
+    Offer(fmt::format("{} &", write));
     Offer(fmt::format("advance {}us", microseconds / 2 + random().Below(microseconds / 2)));
     Offer(fmt::format("crash {} &", victim));
     return "start " + victim;

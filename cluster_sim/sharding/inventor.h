@@ -30,12 +30,14 @@ inline constexpr std::string_view kEvents[] = {
     "two-phase abort",
     "doubt resolved",
     "commit recovered",
+    "document moved",
     // The replica sets beneath.
     "elected",
     "rolled back",
     // And that enough worked for the checkers to have something to judge.
     "read targeted",
     "read scattered",
+    "read on a secondary",
     "collect succeeded",
     "transaction succeeded",
     "list succeeded",

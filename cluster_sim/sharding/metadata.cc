@@ -99,7 +99,9 @@ Metadata Metadata::FromBson(Document stored) {
         StringIn(shard.Get("host")), {zones.begin(), zones.end()}, shard.Get("draining").IsTrue()};
   }
   for (const Document database : DocumentsOf("databases", stored)) {
-    map.primaries[StringIn(database.Get("_id"))] = StringIn(database.Get("primary"));
+    const std::string name = StringIn(database.Get("_id"));
+    map.primaries[name] = StringIn(database.Get("primary"));
+    if (const Version moved = NumberIn(database.Get("movedAt"))) map.moved_at[name] = moved;
   }
   for (const Document collection : DocumentsOf("collections", stored)) {
     map.collections[StringIn(collection.Get("_id"))] = {
@@ -142,7 +144,8 @@ Bson Metadata::ToBson() const {
                                    {"draining", OnlyIf(shard.is_draining, true)}}));
   }
   for (const auto& [name, primary] : primaries) {
-    lists["databases"].push_back(Doc({{"_id", name}, {"primary", primary}}));
+    const Value moved = moved_at.contains(name) ? Value(moved_at.at(name)) : Value();
+    lists["databases"].push_back(Doc({{"_id", name}, {"primary", primary}, {"movedAt", moved}}));
   }
   document::bson::Arena arena;
   for (const auto& [name, collection] : collections) {

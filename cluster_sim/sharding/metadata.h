@@ -5,7 +5,7 @@
 // anyone can read:
 //
 //   config.shards       {_id: "shard1", host, state, tags: ["eu"], draining}
-//   config.databases    {_id: "shop", primary: "shard1"}
+//   config.databases    {_id: "shop", primary: "shard1", movedAt}
 //   config.collections  {_id: "shop.orders", uuid, key: {day: 1}, unique}
 //   config.chunks       {_id, ns, uuid, min: {day: MinKey}, max: {day: 10}, shard, lastmod}
 //   config.tags         {_id, ns, min, max, tag: "eu"}
@@ -109,6 +109,8 @@ struct Metadata {
   std::map<std::string, ShardEntry, std::less<>> shards;
   /// By database.
   std::map<std::string, std::string, std::less<>> primaries;
+  /// For each database whose primary shard has changed, the version in which it last did.
+  std::map<std::string, Version, std::less<>> moved_at;
   std::map<std::string, ShardedCollection, std::less<>> collections;
   std::vector<ZoneRange> zone_ranges;
   std::optional<Change> change;

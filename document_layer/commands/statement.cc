@@ -158,10 +158,13 @@ class Execution {
       const auto [after, modified] = update_->Apply(row.document, query_->filter);
       if (statement_.image == Image::kAfter) KeepImage(after);
       if (modified) {
-        CheckHorizon(&row.document, after);
-        note.delta = delta_ ? &*delta_ : nullptr;
-        context_.writer.Replace(*collection_, row.record, row.document, after, context_.validation,
-                                note);
+        if (StaysHere(&row.document, after)) {
+          note.delta = delta_ ? &*delta_ : nullptr;
+          context_.writer.Replace(*collection_, row.record, row.document, after,
+                                  context_.validation, note);
+        } else {
+          context_.writer.Remove(*collection_, row.record, row.document, note);
+        }
         retry_.NoteWritten();
         ++outcome_.modified;
       }
@@ -176,17 +179,16 @@ class Execution {
       Fail(Location(17420), "the document to upsert has over {} bytes", bson::kMaxDocumentSize);
     }
     collection_ = context_.catalog.FindOrCreate(statement_.database, statement_.collection);
-    CheckHorizon(nullptr, created);
+    if (!StaysHere(nullptr, created)) Unsupported("an upsert whose shard key cannot be foreseen");
     ReportUpsert(context_.writer.Insert(*collection_, created, context_.validation, retry_.note()));
     retry_.NoteWritten();
   }
 
  private:
-  void CheckHorizon(const Document* before, Document after) const {
+  bool StaysHere(const Document* before, Document after) const {
     const Horizon* horizon = context_.horizon.get();
-    if (horizon != nullptr && horizon->check_update) {
-      horizon->check_update(*collection_, before, after);
-    }
+    return horizon == nullptr || !horizon->keeps_updated ||
+           horizon->keeps_updated(before, after, statement_.multi);
   }
 
   void ReportUpsert(Document stored) {

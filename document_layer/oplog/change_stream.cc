@@ -146,8 +146,8 @@ class ClientStages final : public Stage {
     expected_.clear();
     bson::Builder expected(expected_);
     tail_.position->AddToken("_id", expected);
-    if (row.document.Get("_id").IsIdenticalTo(expected.Finish().First().value)) return pull;
-    Fail(Code::kChangeStreamFatalError, "the pipeline changed an event's _id, its resume token");
+    CheckKeepsToken(row.document, expected.Finish().First().value);
+    return pull;
   }
 
   Pipeline pipeline_;
@@ -207,7 +207,8 @@ StreamPosition TakeStart(Arguments& arguments, Oplog& oplog) {
   return position;
 }
 
-/// The pipeline after its first stage.
+}  // namespace
+
 Document LaterStages(Document stages, Context& context) {
   bson::Builder later(context.constants.NewBuffer());
   for (auto stage = ++stages.begin(); stage != stages.end(); ++stage) {
@@ -223,7 +224,10 @@ Document LaterStages(Document stages, Context& context) {
   return later.Finish();
 }
 
-}  // namespace
+void CheckKeepsToken(Document event, Value token) {
+  if (event.Get("_id").IsIdenticalTo(token)) return;
+  Fail(Code::kChangeStreamFatalError, "the pipeline changed an event's _id, its resume token");
+}
 
 StagePtr PlanChangeStream(Document stages, std::string_view collection, Oplog& oplog, Tail& tail,
                           Context& context) {

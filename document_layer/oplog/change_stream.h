@@ -17,4 +17,9 @@ namespace gemel::document {
 StagePtr PlanChangeStream(bson::Document stages, std::string_view collection, Oplog& oplog,
                           Tail& tail, Context& context);
 
+/// The stages after $changeStream. Fails if one of them cannot be part of a stream.
+bson::Document LaterStages(bson::Document stages, Context& context);
+/// Fails unless those stages have left an event its token.
+void CheckKeepsToken(bson::Document event, bson::Value token);
+
 }  // namespace gemel::document

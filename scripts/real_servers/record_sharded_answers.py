@@ -1,9 +1,13 @@
 """Records where real shards answer the document transcripts differently from one server.
 
-    scripts/real-servers --sharded build/venv/bin/python THIS_FILE GEMEL_PROGRAM
+    scripts/real-servers --sharded build/venv/bin/python THIS_FILE GEMEL_PROGRAM [TRANSCRIPT...]
 
 It rewrites tests/sharded/*.answers, which cluster_transcripts_test.cc reads. That test shards the
 collections in the same way.
+
+Which shard replies first is a matter of chance. So with transcripts named, such as
+stages_joins.txt, it plays those once more with hashed collections, and adds any answers that are
+new. A name may be repeated.
 """
 
 import os
@@ -11,11 +15,13 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[2] / "tests"
 # It is about frames, which Gemel's router reads with the code of a single server.
 LEFT_OUT = {"malformed.txt"}
+HEADING = f"# Written by scripts/real_servers/{Path(__file__).name}.\n"
 
 
 def steps_of(transcript: str) -> list[tuple[str, list[str]]]:
@@ -33,23 +39,15 @@ def with_hashed_collections(transcript: str) -> str:
 
 
 def unwrapped(answer: list[str]) -> list[str]:
-    """A router quotes each shard's reply about indexes, under its address. One is enough."""
-    quoted = re.search(r'raw: \{"[^"]*": \{(.*?), ok: 1.0\}', "".join(answer))
-    return [quoted[1].replace(', commitQuorum: "votingMembers"', "")] if quoted else answer
-
-
-def differences(name: str, alone: str, sharded: str, is_hashed: bool) -> str:
-    order = sorted if is_hashed else list
-    asked = [
-        unwrapped(answer)
-        for request, answer in steps_of(sharded)
-        if "shardCollection" not in request
-    ]
-    return "".join(
-        f"> {name} {request[2:]}" + "".join(f"{line}\n" for line in answer)
-        for (request, usual), answer in zip(steps_of(alone), asked, strict=True)
-        if order(usual) != order(answer)
-    )
+    """Without what a router adds to any reply of its kind, and which departs from nothing."""
+    # It quotes each shard's reply about indexes, under its address. One is enough.
+    if quoted := re.search(r'raw: \{"[^"]*": \{(.*?), ok: 1.0\}', "".join(answer)):
+        return [quoted[1].replace(', commitQuorum: "votingMembers"', "")]
+    lines = []
+    for line in answer:
+        line = re.sub(r"(^|, )recoveryToken: \{[^}]*\}|^shards: \{[^}]*\}, (?=n: )", "", line)
+        lines.append(re.sub(r"^(nModified: \d+), (n: .*)", r"\2, \1", line))
+    return [line for line in lines if line] or ["ok"]
 
 
 def record(gemel: str, text: str) -> str:
@@ -61,17 +59,52 @@ def record(gemel: str, text: str) -> str:
         return Path(copy.name).read_text()
 
 
-def main(gemel: str) -> None:
+def departures(gemel: str, name: str, is_hashed: bool) -> list[str]:
+    """Steps of an answers file. The second of two equal requests is that of NAME#2."""
+    alone = (TESTS / "scripts/documents" / name).read_text()
+    # Gemel's primary is shard1, which also gets the lower hashes. MongoDB gives those to shard2.
+    primary = "shard2" if is_hashed else "shard1"
+    opening = f'> admin enableSharding: "%db", primaryShard: "{primary}"\n'
+    sharded = record(gemel, opening + (with_hashed_collections(alone) if is_hashed else alone))
+    answers = [
+        unwrapped(answer)
+        for request, answer in steps_of(sharded)[1:]
+        if "shardCollection" not in request
+    ]
+    order = sorted if is_hashed else list
+    times_asked: Counter[str] = Counter()
+    found = []
+    for (request, usual), answer in zip(steps_of(alone), answers, strict=True):
+        times_asked[request] += 1
+        place = name if times_asked[request] == 1 else f"{name}#{times_asked[request]}"
+        if order(usual) != order(answer):
+            found.append(f"> {place} {request[2:]}" + lines_of(order(answer)))
+    return found
+
+
+def lines_of(answer: list[str]) -> str:
+    return "".join(f"{line}\n" for line in answer)
+
+
+def save(variant: str, steps: list[str]) -> None:
+    by_file = sorted(dict.fromkeys(steps), key=lambda step: step.partition(".txt")[0])
+    (TESTS / f"sharded/{variant}.answers").write_text(HEADING + "".join(by_file))
+
+
+def record_all(gemel: str) -> None:
+    names = sorted({file.name for file in (TESTS / "scripts/documents").glob("*.txt")} - LEFT_OUT)
     for variant, is_hashed in (("unsharded", False), ("hashed", True)):
-        found = f"# Written by scripts/real_servers/{Path(__file__).name}.\n"
-        for file in sorted((TESTS / "scripts/documents").glob("*.txt")):
-            if file.name in LEFT_OUT:
-                continue
-            alone = file.read_text()
-            answered = record(gemel, with_hashed_collections(alone) if is_hashed else alone)
-            found += differences(file.name, alone, answered, is_hashed)
-        (TESTS / f"sharded/{variant}.answers").write_text(found)
+        save(variant, [step for name in names for step in departures(gemel, name, is_hashed)])
+
+
+def record_more(gemel: str, names: list[str]) -> None:
+    known = steps_of((TESTS / "sharded/hashed.answers").read_text())
+    more = [step for name in names for step in departures(gemel, name, is_hashed=True)]
+    save("hashed", [request + lines_of(answer) for request, answer in known] + more)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    if sys.argv[2:]:
+        record_more(sys.argv[1], sys.argv[2:])
+    else:
+        record_all(sys.argv[1])

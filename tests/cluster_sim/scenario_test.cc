@@ -159,5 +159,17 @@ TEST(Exploration, FindsAndShrinksAWriteLostForWantOfAMajority) {
   ExpectExplorationToBreak("replica-set", "set majority off", "majority-writes");
 }
 
+TEST(Exploration, FindsAndShrinksAWriteLostInAMigration) {
+  ExpectExplorationToBreak("sharded", "set catch-up off", "majority-writes");
+}
+
+TEST(Exploration, FindsAndShrinksADocumentDoubledByItsOrphan) {
+  ExpectExplorationToBreak("sharded", "set orphan-filter off", "real-values");
+}
+
+TEST(Exploration, FindsAndShrinksHalfATransaction) {
+  ExpectExplorationToBreak("sharded", "set two-phase-commit off", "transactions");
+}
+
 }  // namespace
 }  // namespace gemel::sim

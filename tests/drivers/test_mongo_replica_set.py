@@ -13,6 +13,7 @@ from pymongo import ReadPreference, WriteConcern
 from pymongo.errors import NotPrimaryError, OperationFailure, WriteConcernError, WTimeoutError
 from pymongo.read_concern import ReadConcern
 from replica_set import RealReplicaSet
+from sharded_cluster import free_port
 
 from gemel_server import ROOT, on_engine
 from replica_sets import GemelReplicaSet, directly
@@ -165,6 +166,85 @@ def test_a_write_that_only_the_primary_had_is_rolled_back(members, client):
         assert keys(returned) == ["kept", "last", "new"]
 
 
+def next_config(client):
+    config = client.admin.command("replSetGetConfig")["config"]
+    return config | {"version": config["version"] + 1}
+
+
+def test_a_configuration_must_follow_the_present_one(client):
+    def code_after(change):
+        config = next_config(client)
+        change(config)
+        return code_of(client.admin.command, "replSetReconfig", config)
+
+    def own(config):
+        return next(
+            one for one in config["members"] if one["host"].endswith(str(client.primary[1]))
+        )
+
+    assert code_after(lambda config: config.update(version=config["version"] - 1)) == 103
+    assert code_after(lambda config: config.update(_id="other")) == 93
+    assert code_after(lambda config: config.update(members=[own(config)])) == 103
+    assert code_after(lambda config: own(config).update(priority=0)) == 104
+    assert code_after(lambda config: config["members"].remove(own(config))) == 74
+    assert code_after(lambda config: own(config).update(priority=1001)) == 93
+    with directly(a_secondary(client)) as secondary:
+        assert code_of(secondary.admin.command, "replSetReconfig", next_config(client)) == 10107
+
+
+def test_priorities_and_tags_can_change(members, client):
+    heir = a_secondary(client)
+    config = next_config(client)
+    for member in config["members"]:
+        is_heir = member["host"].endswith(str(heir))
+        member.update(priority=2 if is_heir else 0.5, tags={"heir": str(is_heir)})
+    client.admin.command("replSetReconfig", config)
+    members.advance(PAST_ELECTION_SECONDS)
+    eventually(lambda: client.primary and client.primary[1] == heir, seconds=60)
+    assert client.admin.command("hello")["tags"] == {"heir": "True"}
+
+    config = next_config(client)
+    for member in config["members"]:
+        member.update(priority=1, tags={})
+    client.admin.command("replSetReconfig", config)
+
+
+def test_members_come_and_go_and_a_folder_remembers(tmp_path):
+    def hosts(client):
+        return [member["host"] for member in next_config(client)["members"]]
+
+    with (
+        GemelReplicaSet("--dir", tmp_path, "--replica-set", 3) as members,
+        pymongo.MongoClient(members.uri) as client,
+    ):
+        client.shop.carts.insert_one({"_id": 1})
+        port = free_port()
+        config = next_config(client)
+        config["members"].append({"_id": 3, "host": f"127.0.0.1:{port}", "priority": 0.5})
+        client.admin.command("replSetReconfig", config)
+        client.shop.get_collection("carts", write_concern=WriteConcern(w=4)).insert_one({"_id": 2})
+        with directly(port) as newcomer:
+            assert newcomer.shop.carts.distinct("_id") == [1, 2]
+
+        members.crash(members.ports[1])
+        config = next_config(client)
+        gone = config["members"].pop(1)["host"]
+        client.admin.command("replSetReconfig", config | {"version": 10})
+        assert gone not in hosts(client)
+
+        config = next_config(client)
+        config["members"].append({"_id": 4, "host": f"127.0.0.1:{members.http_port}"})
+        assert code_of(client.admin.command, "replSetReconfig", config) == 93
+        config["members"][-1]["hidden"] = True
+        config["version"] = 20
+        assert code_of(client.admin.command, "replSetReconfig", config) == 238
+    with GemelReplicaSet("--dir", tmp_path) as members, pymongo.MongoClient(members.uri) as client:
+        config = client.admin.command("replSetGetConfig")["config"]
+        assert config["version"] >= 10
+        assert [member["priority"] for member in config["members"]] == [1, 1, 0.5]
+        assert client.shop.carts.distinct("_id") == [1, 2]
+
+
 class Application(subprocess.Popen):
     def __init__(self, command, uri, database):
         environment = os.environ | {"NODE_PATH": str(BUILT / "node/node_modules")}
@@ -212,6 +292,16 @@ def test_applications_keep_writing_through_failovers(members, client, pytestconf
             taken = len(outcome["seen"])
             once_each = {"seen": [*range(taken)], "stored": taken, "totals": [taken, taken, -taken]}
             assert outcome == once_each
+
+
+@pytest.mark.skipif("not config.getoption('real')", reason="runs with --real")
+def test_mongosh_adds_and_removes_members(mongosh):
+    member, arbiter = (f"127.0.0.1:{free_port()}" for _ in range(2))
+    script = f"""
+        rs.add("{member}"); rs.addArb("{arbiter}"); rs.remove("{member}");
+        print(rs.conf().members.map((m) => m.arbiterOnly).join())"""
+    with GemelReplicaSet() as members:
+        assert mongosh(members.uri, "--eval", script) == "false,false,false,true\n"
 
 
 @pytest.mark.skipif("not config.getoption('real')", reason="runs with --real")

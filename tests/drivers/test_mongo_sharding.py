@@ -8,11 +8,14 @@ from pathlib import Path
 import pymongo
 import pytest
 from bson import MaxKey
+from pymongo import ReadPreference, WriteConcern
 from pymongo.errors import OperationFailure
 from pymongo.read_concern import ReadConcern
+from pymongo.read_preferences import SecondaryPreferred
 from sharded_cluster import sharded_cluster
 
 from gemel_server import ROOT, GemelServer, on_engine
+from rings import eventually
 
 NOT_IMPLEMENTED = 238
 
@@ -50,6 +53,10 @@ def split_at(collection, middle):
     )
     move(collection, middle, MaxKey(), "shard2")
     return collection
+
+
+def preferring(collection, preference):
+    return collection.with_options(read_preference=preference)
 
 
 def code_of(attempt):
@@ -123,6 +130,40 @@ def test_an_update_is_looked_up_where_its_document_is_now(shop):
         assert next(stream)["fullDocument"] == {"_id": 2, "total": 3}
 
 
+def test_later_stages_see_the_document_that_was_looked_up(shop):
+    orders = split_at(shop.orders, 10)
+    orders.insert_many([{"_id": 2, "total": 1}, {"_id": 3, "total": 1}, {"_id": 12, "total": 1}])
+    stages = [
+        {"$match": {"fullDocument.total": {"$gte": 5}}},
+        {"$project": {"order": "$fullDocument"}},
+    ]
+    with orders.watch(stages, full_document="updateLookup") as stream:
+        start = stream.resume_token
+    for number, total in [(3, 2), (2, 5), (12, 6)]:
+        orders.update_one({"_id": number}, {"$set": {"total": total}})
+    move(orders, 2, 10, "shard2")
+    with orders.watch(stages, full_document="updateLookup", resume_after=start) as stream:
+        found = [next(stream)["order"] for _ in range(2)]
+    assert found == [{"_id": 2, "total": 5}, {"_id": 12, "total": 6}]
+    assert code_of(lambda: orders.watch([{"$limit": 1}], full_document="updateLookup")) == 20
+
+
+def test_an_update_takes_its_document_to_another_shard(shop):
+    people = shop.people
+    shop.client.admin.command("shardCollection", people.full_name, key={"age": 1})
+    adults = {"min": {"age": 18}, "max": {"age": MaxKey()}, "toShard": "shard2"}
+    shop.client.admin.command("moveRange", people.full_name, **adults)
+    people.insert_many([{"_id": "ann", "age": 17}, {"_id": "bob", "age": 17}])
+    with people.watch() as stream:
+        for years in (1, -1, 1):
+            assert people.update_one({"_id": "ann"}, {"$inc": {"age": years}}).modified_count == 1
+        assert [next(stream)["operationType"] for _ in range(6)] == ["delete", "insert"] * 3
+    write = pymongo.UpdateOne({"_id": "bob"}, {"$inc": {"age": 1}}, namespace=people.full_name)
+    assert shop.client.bulk_write([write]).modified_count == 1
+    assert sorted(people.distinct("_id", {"age": 18})) == ["ann", "bob"]
+    assert people.count_documents({}) == 2
+
+
 def test_a_bulk_write_and_a_rename_reach_every_shard(shop):
     orders = split_at(shop.orders, 10)
     name = orders.full_name
@@ -192,11 +233,81 @@ def test_a_write_of_many_changes_each_document_once_while_chunks_move(cluster):
 def test_what_is_not_supported_fails_by_name(cluster):
     _, shop = cluster
     orders = split_at(shop.orders, 10)
-    secondary = orders.with_options(read_preference=pymongo.ReadPreference.SECONDARY)
     orders.insert_one({"_id": 1})
     with shop.client.start_session(snapshot=True) as session:
-        attempts = (secondary.find_one, lambda: orders.find_one(session=session))
-        assert [code_of(attempt) for attempt in attempts] == [NOT_IMPLEMENTED] * 2
+        assert code_of(lambda: orders.find_one(session=session)) == NOT_IMPLEMENTED
+
+
+def test_a_shard_of_one_member_has_no_secondary(cluster):
+    _, shop = cluster
+    shop.orders.insert_one({"_id": 1})
+    assert preferring(shop.orders, ReadPreference.SECONDARY_PREFERRED).find_one() == {"_id": 1}
+    assert code_of(preferring(shop.orders, ReadPreference.SECONDARY).find_one) == 133
+
+
+@pytest.fixture
+def replicated(tmp_path):
+    """Each shard has three members, and orders from 100 on are on shard2."""
+    (tmp_path / "shards.txt").write_text("shards 2 members=3")
+    with (
+        GemelServer("--temp", "--shards", tmp_path / "shards.txt") as server,
+        pymongo.MongoClient(server.mongo_uri) as client,
+    ):
+        everywhere = client.shop.get_collection("orders", write_concern=WriteConcern(w=3))
+        orders = split_at(everywhere, 100)
+        orders.insert_many({"_id": number} for number in range(400))
+        yield server, orders
+
+
+def test_a_read_goes_to_the_members_that_it_prefers(replicated):
+    server, orders = replicated
+    for member in ("shard1b", "shard1c", "shard2b", "shard2c"):
+        server.ctl("lag", member, "1h")
+    orders.with_options(write_concern=WriteConcern(w=1)).insert_many([{"_id": -1}, {"_id": 400}])
+    for preference, counts in [
+        (ReadPreference.PRIMARY, {402}),
+        (ReadPreference.PRIMARY_PREFERRED, {402}),
+        (ReadPreference.SECONDARY, {400}),
+        (ReadPreference.SECONDARY_PREFERRED, {400}),
+        (SecondaryPreferred(tag_sets=[{"disk": "ssd"}]), {402}),
+    ]:
+        read = preferring(orders, preference)
+        assert {len(list(read.find().sort("_id"))), read.count_documents({})} == counts
+    nearest = preferring(orders, ReadPreference.NEAREST)
+    assert {nearest.count_documents({"_id": 400}) for _ in range(60)} == {0, 1}
+
+    server.ctl("advance", "200s")
+    orders.with_options(write_concern=WriteConcern(w=1)).insert_one({"_id": 401})
+    fresh = preferring(orders, SecondaryPreferred(max_staleness=90))
+    eventually(lambda: fresh.find_one({"_id": 401}))
+
+
+def test_a_session_reads_its_own_writes_from_secondaries(replicated):
+    _, orders = replicated
+    secondaries = preferring(orders, ReadPreference.SECONDARY)
+    with orders.database.client.start_session() as session, pymongo.timeout(5):
+        for number in range(400, 405):
+            orders.insert_one({"_id": number}, session=session)
+            assert secondaries.count_documents({}, session=session) == number + 1
+
+
+def test_a_cursor_on_a_secondary_fails_rather_than_miss_a_chunk(replicated):
+    _, orders = replicated
+    secondaries = preferring(orders, ReadPreference.SECONDARY)
+    cursor = secondaries.find({"_id": {"$lt": 100}}).batch_size(10)
+    next(cursor)
+    move(orders, 50, 100, "shard2")
+    assert code_of(lambda: list(cursor)) == 175
+    assert secondaries.count_documents({}) == 400
+
+
+def test_a_commit_on_two_shards_reports_a_concern_that_is_not_met(replicated):
+    _, orders = replicated
+    with orders.database.client.start_session() as session:
+        session.start_transaction(write_concern=WriteConcern(w=4))
+        orders.delete_many({}, session=session)
+        assert code_of(session.commit_transaction) == 100
+    assert orders.count_documents({}) == 0
 
 
 def test_reset_and_restore_take_the_chunks_along(cluster):

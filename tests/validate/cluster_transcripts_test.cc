@@ -1,9 +1,11 @@
 // Every command that works on a single server must give the same answer on a replica set, and leave
 // every member with the same data. On shards it may also answer as a real sharded cluster does.
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <set>
 #include <thread>
 
@@ -143,6 +145,33 @@ std::string Comparable(std::string_view answer, bool ignores_order) {
   return text;
 }
 
+/// Takes the items of a list off `text`, up to the bracket that closes it. Every array among them
+/// has its own items sorted.
+std::vector<std::string> TakeItems(std::string_view& text) {
+  std::vector<std::string> items(1);
+  for (bool is_quoted = false; !text.empty();) {
+    const char letter = text.front();
+    text.remove_prefix(1);
+    is_quoted ^= letter == '"';
+    if (!is_quoted && (letter == ']' || letter == '}')) break;
+    if (!is_quoted && letter == ',') {
+      items.emplace_back();
+    } else if (is_quoted || letter != ' ') {
+      items.back() += letter;
+    }
+    if (is_quoted || (letter != '[' && letter != '{')) continue;
+    std::vector<std::string> inner = TakeItems(text);
+    if (letter == '[') std::ranges::sort(inner);
+    items.back() += fmt::format("{})", fmt::join(inner, ","));
+  }
+  return items;
+}
+
+/// An answer in which every array is a multiset.
+std::string InAnyOrder(std::string_view answer) {
+  return Comparable(fmt::format("{}", fmt::join(TakeItems(answer), ",")), /*ignores_order=*/true);
+}
+
 /// Shards each collection as it is about to get its first documents, if it can be sharded. One that
 /// a session has inserted into is left alone, since sharding would wait for its transaction.
 Transcript WithHashedCollections(const Transcript& transcript) {
@@ -167,10 +196,12 @@ Transcript WithHashedCollections(const Transcript& transcript) {
 class ShardedTranscripts : public testing::TestWithParam<std::string> {
  protected:
   ShardedTranscripts() {
-    for (const std::string ending : {".answers", ".differences"}) {
-      for (const Step& step : ParseTranscript(ReadFile(kSharded / (GetParam() + ending))).steps) {
-        others_.emplace(step.request, Comparable(step.answer, is_hashed_));
-      }
+    for (const Step& step : ParseTranscript(ReadFile(kSharded / (GetParam() + ".answers"))).steps) {
+      real_answers_[step.request].insert(Comparable(step.answer, is_hashed_));
+    }
+    if (!is_hashed_) return;
+    for (const Step& step : ParseTranscript(ReadFile(kSharded / "hashed.differences")).steps) {
+      allowances_[step.request] = Trimmed(step.answer);
     }
   }
 
@@ -179,28 +210,48 @@ class ShardedTranscripts : public testing::TestWithParam<std::string> {
     const Transcript alone = ParseTranscript(file.text);
     const Transcript asked = is_hashed_ ? WithHashedCollections(alone) : alone;
     const Transcript answered = ClusterReplay("shards 2").Play(asked);
+    std::map<std::string, int> times_asked;
     for (std::size_t i = 0; i < asked.steps.size(); ++i) {
       const Step& step = asked.steps[i];
-      const std::string answer = Comparable(answered.steps[i].answer, is_hashed_);
-      const std::string request = name + ' ' + step.request;
-      if (step.line == 0 || others_.contains({request, answer})) continue;
-      if (others_.contains({request, "(unspecified)\n"}) && !answer.starts_with("error")) continue;
-      EXPECT_EQ(answer, Comparable(step.answer, is_hashed_))
-          << name << ':' << step.line << ' ' << step.request;
+      if (step.line == 0) continue;
+      const int times = ++times_asked[step.request];
+      const std::string place = times == 1 ? name : fmt::format("{}#{}", name, times);
+      SCOPED_TRACE(fmt::format("line {}\n> {} {}", step.line, place, step.request));
+      Compare(place + ' ' + step.request, Comparable(step.answer, is_hashed_),
+              Comparable(answered.steps[i].answer, is_hashed_));
     }
   }
 
+  /// Those that have not been needed so far.
+  const std::map<std::string, std::string>& allowances() const { return allowances_; }
+
  private:
+  void Compare(const std::string& request, const std::string& alone, const std::string& answer) {
+    std::set<std::string> right = real_answers_[request];
+    const bool do_real_shards_depart = !right.empty();
+    right.insert(alone);
+    if (right.contains(answer)) return;
+    const auto allowance = allowances_.extract(request);
+    const std::string_view kind = allowance ? std::string_view(allowance.mapped()) : "";
+    const auto is_alike = [&](const auto& one) { return InAnyOrder(one) == InAnyOrder(answer); };
+    if (kind == "(in any order)" && std::ranges::any_of(right, is_alike)) return;
+    if (kind == "(unspecified)" && do_real_shards_depart && !answer.starts_with("error")) return;
+    ADD_FAILURE() << "answered\n" << answer << fmt::format("and not\n{}", fmt::join(right, "or\n"));
+  }
+
   /// Documents then come in no particular order.
   bool is_hashed_ = GetParam() == "hashed";
-  /// The real cluster's own answers, and Gemel's known differences, by file and request.
-  std::set<std::pair<std::string, std::string>> others_;
+  // By file and request.
+  std::map<std::string, std::set<std::string>> real_answers_;
+  std::map<std::string, std::string> allowances_;
 };
 
 TEST_P(ShardedTranscripts, AnswerAsOneServerOrAsRealShards) {
   for (const RecordedTranscript& file : RecordedTranscripts()) {
     if (file.name.starts_with(TranscriptFolder(Protocol::kMongodb))) Check(file);
   }
+  for (const auto& [request, kind] : allowances())
+    ADD_FAILURE() << "needs no allowance: " << request;
 }
 
 INSTANTIATE_TEST_SUITE_P(, ShardedTranscripts, testing::Values("unsharded", "hashed"),

@@ -132,6 +132,7 @@ Task Drop(Changer& changer, std::string name) {
       return full == name || DatabaseOf(full) == name;
     };
     next.primaries.erase(name);
+    next.moved_at.erase(name);
     std::erase_if(next.collections, [&](const auto& entry) { return goes(entry.first); });
     std::erase_if(next.zone_ranges, [&](const ZoneRange& range) { return goes(range.collection); });
     next.change->doomed_names = change.names;

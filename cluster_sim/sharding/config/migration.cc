@@ -172,6 +172,7 @@ Task MoveDatabase(Changer& changer, std::string database, std::string to) {
   }
   changer.Decide([&](Metadata& next) {
     next.primaries[database] = to;
+    next.moved_at[database] = next.version;
     next.change->doomed_on = {from};
   });
   config.process().Note("database moved", "{} from {} to {}", database, from, to);

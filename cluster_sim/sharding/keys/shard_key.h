@@ -1,10 +1,9 @@
 // A shard key names the fields whose values decide where a document lives.
 //
-//   {day: 1}                    ranged: neighbours stay together, so a range is found on few
-//   shards,
+//   {day: 1}                    ranged: neighbours stay together, so a range is on few shards,
 //                               and values that keep rising all go to the last chunk
-//   {day: "hashed"}             hashed: neighbours are scattered, so writes spread and ranges
-//   cannot {region: 1, id: "hashed"}   compound: by the first field, and within that by the second
+//   {day: "hashed"}             hashed: neighbours are scattered, and so are writes and ranges
+//   {region: 1, id: "hashed"}   compound: by the first field, and within that by the second
 //
 // A missing field counts as null. An array would give a document several homes, and is refused.
 #pragma once

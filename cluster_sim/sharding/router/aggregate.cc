@@ -29,7 +29,7 @@ struct Foreigners {
         names.insert(StringIn(operand.is_string() ? operand : from));
         const Value inner = options.Get("pipeline");
         const std::string_view first = DocumentIn(DocumentIn(inner).First().value).First().name;
-        if (first == "$geoNear" || first.ends_with("Stats")) local_stage = first;
+        if (first.ends_with("Stats")) local_stage = first;
         AddThoseOf(inner);
       }
     }
@@ -58,6 +58,28 @@ std::optional<Sink> TakeSink(std::vector<Bson>& stages, const std::string& datab
   return Sink{stage,
               JoinName(other_database.is_string() ? other_database.string() : database,
                        StringIn(target.is_string() ? target : DocumentIn(target).Get("coll")))};
+}
+
+/// A sink as each part of a sharded target runs it. A row must have one shard to be matched on, so
+/// `on` must have the shard key. By default it is that and _id.
+Bson ForShards(const Bson& sink, const ShardKey& key) {
+  if (NameOfStage(sink) == "$out") {
+    Fail(document::Location(28769), "$out cannot replace a sharded collection");
+  }
+  const Value operand = OperandOf(sink);
+  const Bson options = operand.is_document() ? Bson(operand.document()) : Doc("into", operand);
+  std::set<std::string> needed;
+  for (const document::Path path : key.paths()) needed.emplace(path.text());
+  const Value on = options.Get("on");
+  if (on.missing()) {
+    needed.insert("_id");
+    return Doc("$merge", options.With({{"on", ArrayOf(needed)}}));
+  }
+  const std::vector<std::string> fields = on.is_array() ? StringsIn(on) : std::vector{StringIn(on)};
+  for (const std::string& field : fields) needed.erase(field);
+  if (needed.empty()) return sink;
+  Fail(document::Location(51190),
+       "the 'on' of a $merge into a sharded collection must have the whole shard key");
 }
 
 /// The router's half of a pipeline, on the rows of the shards' half.
@@ -94,7 +116,6 @@ class Aggregation {
   Task TakeCollationOfUnsharded();
   std::shared_ptr<document::Query> CompileFirstMatch(document::Context& context) const;
   Task Write();
-  void CheckShardedSink(const ShardKey& key) const;
 
   Errand& errand_;
   std::vector<Bson> stages_;
@@ -132,6 +153,7 @@ Task Aggregation::TryOneShard(bool& is_done) {
   if (!foreigners_.names.empty() && !map().ShardedIn(errand_.database()).empty()) {
     co_await CopyViews(errand_, has_views);
   }
+  if (!has_views) co_await ForeseeView(errand_, has_views);
   const auto is_sharded = [&](const std::string& collection) {
     return map().FindSharded(JoinName(errand_.database(), collection)) != nullptr;
   };
@@ -162,7 +184,6 @@ Task Aggregation::TryOneShard(bool& is_done) {
     is_done = true;
   } catch (const Error& error) {
     if (error.code() != Code::kCommandOnShardedViewNotSupportedOnMongod) throw;
-    if (errand_.is_in_transaction()) Unsupported("a view of a sharded collection in a transaction");
   }
 }
 
@@ -235,56 +256,17 @@ Task Aggregation::Plan() {
       std::make_unique<Merger>(ArrayOf(split.at_router), std::move(rows), collection, context);
 }
 
-/// Each row must have one shard to be matched on, and must still belong there afterwards.
-void Aggregation::CheckShardedSink(const ShardKey& key) const {
-  if (NameOfStage(sink_->stage) == "$out") {
-    Fail(document::Location(28769), "$out cannot replace a sharded collection");
-  }
-  const Document options = DocumentIn(OperandOf(sink_->stage));
-  const Value on = options.Get("on");
-  std::vector<std::string> fields = StringsIn(on);
-  if (!on.is_array()) fields.push_back(on.missing() ? "_id" : StringIn(on));
-  for (const document::Path path : key.paths()) {
-    if (std::ranges::count(fields, path.text()) == 0 ||
-        (path.text() != "_id" && options.Get("whenMatched").is_array())) {
-      Unsupported(
-          "$merge into a sharded collection, unless 'on' has a shard key that cannot change");
-    }
-  }
-}
-
 Task Aggregation::Write() {
-  const std::shared_ptr<const Metadata> map = errand_.router().map();
-  const ShardedCollection* sharded = map->FindSharded(sink_->name);
-  if (sharded != nullptr) CheckShardedSink(sharded->key);
-  std::map<std::string, Scratch> scratches;
-  const std::set<std::string> shards = sharded != nullptr
-                                           ? sharded->ShardsWith(KeyRanges::All())
-                                           : std::set{errand_.PrimaryOf(sink_->name).shard};
-  for (const std::string& shard : shards) {
-    scratches.try_emplace(shard, errand_, errand_.TargetOn(shard, sink_->name), errand_.database());
-  }
+  const ShardedCollection* sharded = map().FindSharded(sink_->name);
+  const Bson sink = sharded == nullptr ? sink_->stage : ForShards(sink_->stage, sharded->key);
+  Scratches results(errand_, sink_->name, /*deals=*/true);
   for (document::Row row; co_await document::NextRow(*cursor_->plan, row);) {
-    Bson result(row.document);
-    std::string shard = *shards.begin();
-    if (sharded != nullptr) shard = errand_.PlaceNew(*sharded, result);
-    co_await scratches.at(shard).Add(result.view());
+    co_await results.Add(row.document);
   }
-  for (auto& entry : scratches) {
-    const Bson last =
-        errand_.body().With({{"aggregate", entry.second.name()},
-                             {"pipeline", ArrayOf({Doc("$replaceWith", "$row"), sink_->stage})},
-                             {"hint", {}}});
-    Bson reply;
-    try {
-      co_await entry.second.Run(last, reply);
-    } catch (const Error& error) {
-      // To start again would write some rows twice.
-      if (error.code() != Code::kStaleConfig || entry.first == *shards.begin()) throw;
-      Fail(Code::kQueryPlanKilled, "a chunk of {} moved during $merge", sink_->name);
-    }
-    ExpectDone(reply);
-  }
+  const Bson last = errand_.body().With(
+      {{"pipeline", ArrayOf({Doc("$replaceWith", "$row"), sink})}, {"hint", {}}});
+  Bson reply;
+  co_await results.Run(last, reply);
 }
 
 }  // namespace
@@ -294,7 +276,8 @@ Task RouteAggregate(Errand& errand) {
     co_await RouteChangeStream(errand);
     co_return;
   }
-  if (errand.body().Get("explain").IsTrue() && errand.sharded() != nullptr) {
+  if (errand.body().Get("explain").IsTrue() &&
+      !errand.router().map()->ShardedIn(errand.database()).empty()) {
     const Bson command = errand.body().With({{"explain", {}}, {"cursor", Document()}});
     co_await ExplainOnShards(errand, command, "queryPlanner");
     co_return;

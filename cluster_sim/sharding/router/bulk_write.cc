@@ -81,6 +81,7 @@ Task RunOneByOne(Errand& errand, const std::vector<std::string>& names) {
   CheckBulkWrite(request);
   const bool stops = request.arguments.TakeBool("ordered", true) || errand.is_in_transaction();
   Results results(request.arguments.TakeBool("errorsOnly"));
+  const bool is_one_write = DocumentIn(errand.body().Get("ops")).CountFields() == 1;
   std::int32_t position = 0;
   for (const Value written : ElementsIn(errand.body().Get("ops"))) {
     if (stops && results.has_errors()) break;
@@ -89,7 +90,8 @@ Task RunOneByOne(Errand& errand, const std::vector<std::string>& names) {
     InnerRequest inner(request, DatabaseOf(name),
                        CommandFor(op, CollectionOf(name), errand.body()));
     Errand part(errand, inner.request());
-    co_await RunBatch(part, position);
+    const BatchPart place{.first_id = position, .is_whole = is_one_write};
+    co_await RunBatch(part, place);
     results.Add(position++, op.view().First().name, inner.Finish());
   }
   auto cursor = std::make_unique<document::Cursor>(request.NewContext(nullptr));

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/random.h"
+#include "document_layer/aggregate/expression.h"
+#include "document_layer/oplog/change_stream.h"
 #include "document_layer/session/error_labels.h"
 
 namespace gemel::sim::sharding {
@@ -38,21 +40,17 @@ const Bson& ExpectResumable(const Bson& reply) {
   return ExpectOk(reply);
 }
 
-/// A stream may span databases, and a courier goes to one.
-struct CourierTo : Courier {
-  CourierTo(const Courier& courier, std::string_view database) : Courier(courier) {
-    set_database(database);
-  }
-};
-
 }  // namespace
 
 MergedStream::MergedStream(const Errand& errand)
     : courier_(errand),
       command_(errand.body().With({{"cursor", Doc("batchSize", 0)}, {"maxTimeMS", {}}})),
       options_(DocumentIn(ValueAt(command_.view(), document::Path("pipeline.0.$changeStream")))),
+      context_(errand.request().NewContext(nullptr, DocumentIn(errand.body().Get("collation")))),
       id_(static_cast<std::int64_t>(errand.router().state().random.Next() >> 1 | 1)),
-      abandoned_(errand.router().abandoned_cursors()) {}
+      abandoned_(errand.router().abandoned_cursors()) {
+  if (looks_up()) KeepLaterStages();
+}
 
 MergedStream::~MergedStream() {
   for (const auto& [shard, source] : sources_) {
@@ -114,14 +112,14 @@ Task MergedStream::OpenOnNewShards() {
     const Bson reply = co_await courier_.Send(target, open, Purpose::kRead);
     full_name_ = StringIn(DocumentIn(ExpectOk(reply).Get("cursor")).Get("ns"));
     Source& source = sources_[shard];
-    source.cursor = {shard, courier_.database(), CollectionOf(full_name_)};
+    source.cursor = {target, courier_.database(), CollectionOf(full_name_)};
     Take(source, reply);
   }
 }
 
 void MergedStream::Take(Source& source, const Bson& reply) {
   const Document cursor = DocumentIn(ExpectResumable(reply).Get("cursor"));
-  const std::string name = ToHex(source.cursor.shard);
+  const std::string name = ToHex(source.cursor.place.shard);
   source.cursor.id = NumberIn(cursor.Get("id"));
   source.reported = DataOf(cursor.Get("postBatchResumeToken")) + name;
   for (const Value event : ElementsIn(cursor.First().value)) {
@@ -152,31 +150,32 @@ bool MergedStream::looks_up() const {
   return StringIn(options_.Get("fullDocument")) == "updateLookup";
 }
 
-// The later stages run on the shards, before the router has looked.
-void MergedStream::CheckStagesNeedNoLookup() const {
-  const Metadata& map = *courier_.router().map();
-  const bool watches_sharded = courier_.database() == "admin" ? !map.collections.empty()
-                               : command_.Get("aggregate").is_string()
-                                   ? map.FindSharded(full_name_) != nullptr
-                                   : !map.ShardedIn(courier_.database()).empty();
-  if (!looks_up() || !watches_sharded) return;
-  for (const Value stage : ElementsIn(command_.Get("pipeline"))) {
-    const std::string_view name = DocumentIn(stage).First().name;
-    const auto mentions = [&](std::string_view word) {
-      return DocumentIn(stage).bytes().find(word) != std::string_view::npos;
-    };
-    if (name == "$changeStream" ||
-        (name == "$match" && !mentions("fullDocument") && !mentions("$$")))
-      continue;
-    Unsupported("updateLookup on a sharded collection before a stage that may read fullDocument");
-  }
+void MergedStream::KeepLaterStages() {
+  const Document stages = context_.constants.Keep(command_.Get("pipeline")).document();
+  const Document later = LaterStages(stages, context_);
+  if (later.empty()) return;
+  DefineVariables(context_.constants.Keep(DocumentIn(command_.Get("let"))).document(), context_);
+  later_stages_.emplace(later, document::Pipeline::Place::kFacet, "", context_);
+  command_ = command_.With({{"pipeline", ArrayOf({stages.First().value})}});
+}
+
+Task MergedStream::ApplyLaterStages(Bson& event) {
+  if (!later_stages_) co_return;
+  const Bson whole = std::exchange(event, {});
+  std::vector<std::string> input(1, std::string(whole.view().bytes()));
+  const document::StagePtr rows = later_stages_->OpenOn(MakeList(std::move(input), context_));
+  document::Row row;
+  const bool is_kept = co_await document::NextRow(*rows, row);
+  if (!is_kept) co_return;
+  document::CheckKeepsToken(row.document, whole.Get("_id"));
+  event = Bson(row.document);
 }
 
 // The shard that logged an update may since have given the document to another.
-Task MergedStream::LookUpAgain(Bson& event) const {
+Task MergedStream::LookUpAgain(const std::string& origin, Bson& event) const {
   if (!looks_up() || StringIn(event.Get("operationType")) != "update") co_return;
   const Document place = DocumentIn(event.Get("ns"));
-  const CourierTo courier(courier_, StringIn(place.Get("db")));
+  const Courier courier = courier_.To(StringIn(place.Get("db")));
   const std::string collection = StringIn(place.Get("coll"));
   const std::string name = courier.database() + '.' + collection;
   const Bson find = Doc({{"find", collection},
@@ -185,8 +184,12 @@ Task MergedStream::LookUpAgain(Bson& event) const {
                          {"singleBatch", true}});
 
   for (int tries = 0; courier.router().map()->FindSharded(name) != nullptr;) {
+    // Another shard may have another document with this _id, so the origin has the last word.
+    std::vector<Target> targets = courier.EveryCopyOf(name);
+    std::ranges::stable_partition(targets, [&](const Target& one) { return one.shard != origin; });
     std::vector<Call> calls;
-    for (const Target& target : courier.EveryCopyOf(name))
+    calls.reserve(targets.size());
+    for (const Target& target : targets)
       calls.push_back(courier.Send(target, find, Purpose::kRead));
     co_await AwaitAll(calls);
     const auto is_stale = [](const Call& call) {
@@ -207,7 +210,6 @@ Task MergedStream::LookUpAgain(Bson& event) const {
 }
 
 Task MergedStream::AskThoseThatRanDry() {
-  CheckStagesNeedNoLookup();
   // The second time round, those that were asked first catch up with what the others have said.
   for (int pass = 0; pass < 2; ++pass) {
     std::string furthest;
@@ -233,6 +235,23 @@ Task MergedStream::AskThoseThatRanDry() {
   co_await OpenOnNewShards();
 }
 
+Task MergedStream::FillBatch(std::string safe, std::optional<std::int64_t> size,
+                             std::vector<Bson>& batch) {
+  std::size_t bytes = 0;
+  for (Source* next = Earliest(); next != nullptr && size != std::ssize(batch); next = Earliest()) {
+    Bson event = next->events.front();
+    const std::string token = TokenOf(event);
+    if (token > safe) break;
+    co_await LookUpAgain(next->cursor.place.shard, event);
+    co_await ApplyLaterStages(event);
+    bytes += event.view().bytes().size();
+    if (!batch.empty() && bytes > document::bson::kMaxDocumentSize) break;
+    if (!event.empty()) batch.push_back(event);
+    position_ = token;
+    next->events.pop_front();
+  }
+}
+
 Task MergedStream::Reply(Request& request, std::string_view batch_name,
                          std::optional<std::int64_t> size, Duration patience) {
   // One that is cut short has lost events, and stays busy.
@@ -241,26 +260,19 @@ Task MergedStream::Reply(Request& request, std::string_view batch_name,
   Process& process = courier_.router().process();
   const Duration deadline = process.Elapsed() + patience;
   std::vector<Bson> batch;
-  std::size_t bytes = 0;
   while (size != 0) {
     co_await AskThoseThatRanDry();
     const std::string safe = ReportedByAll();
-    Source* next = Earliest();
-    for (; next != nullptr && TokenOf(next->events.front()) <= safe; next = Earliest()) {
-      bytes += next->events.front().view().bytes().size();
-      if (size == std::ssize(batch) || (!batch.empty() && bytes > document::bson::kMaxDocumentSize))
-        break;
-      position_ = TokenOf(batch.emplace_back(std::move(next->events.front())));
-      next->events.pop_front();
-    }
-    if (next == nullptr) position_ = std::max(position_, safe);
+    const std::string before = position_;
+    co_await FillBatch(safe, size, batch);
+    const bool has_dropped_all = batch.empty() && position_ != before;
+    if (Earliest() == nullptr) position_ = std::max(position_, safe);
     has_ended_ = std::ranges::any_of(sources_, [this](const auto& entry) {
       return entry.second.cursor.id == 0 && entry.second.reported <= position_;
     });
     if (!batch.empty() || has_ended_ || process.Elapsed() >= deadline) break;
-    co_await courier_.router().caller().Sleep(kPause);
+    if (!has_dropped_all) co_await courier_.router().caller().Sleep(kPause);
   }
-  for (Bson& event : batch) co_await LookUpAgain(event);
   if (position_.empty()) position_ = ReportedByAll();
   is_busy_ = false;
   request.reply.Add("cursor", Doc({{batch_name, ArrayOf(batch)},

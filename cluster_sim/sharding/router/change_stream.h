@@ -8,12 +8,16 @@
 // A resume token is a shard's token and then the shard's name, which breaks ties. What a migration
 // writes and deletes is marked in the oplog, and no stream shows it.
 //
+// The client's own stages run on the shards, unless it asks for `updateLookup`. A document may have
+// left the shard that logged its update, so the router looks it up, and runs the stages after that.
+//
 // Shortcut: while there is nothing to hand out, the router asks the shards again and again.
 #pragma once
 
 #include <deque>
 
 #include "cluster_sim/sharding/router/errand.h"
+#include "document_layer/aggregate/pipeline.h"
 
 namespace gemel::sim::sharding {
 
@@ -47,13 +51,20 @@ class MergedStream {
   std::string ReportedByAll() const;
 
   bool looks_up() const;
-  void CheckStagesNeedNoLookup() const;
-  Task LookUpAgain(Bson& event) const;
+  void KeepLaterStages();
+  Task LookUpAgain(const std::string& origin, Bson& event) const;
+  /// Leaves it empty if the stages drop it.
+  Task ApplyLaterStages(Bson& event);
+  /// Adds those up to the token `safe`, for as long as they fit.
+  Task FillBatch(std::string safe, std::optional<std::int64_t> size, std::vector<Bson>& batch);
 
   Courier courier_;
   Bson command_;
   /// Those of the $changeStream stage.
   Bson options_;
+  document::Context context_;
+  /// Nothing if the shards run them.
+  std::optional<document::Pipeline> later_stages_;
   std::int64_t id_;
   std::shared_ptr<std::vector<RemoteCursor>> abandoned_;
   std::string full_name_;

@@ -134,29 +134,10 @@ Task SayIsRouter(Request& request) {
 
 Task FlushMap(Router& router, Request& /*request*/) { return router.FetchMap(); }
 
-/// Half a statement cannot be taken back, so a transaction does not outlive a failure.
-class AbortUnlessDone {
- public:
-  explicit AbortUnlessDone(Errand& errand) : errand_(errand) {}
-  AbortUnlessDone(const AbortUnlessDone&) = delete;
-  ~AbortUnlessDone() {
-    if (!is_done && errand_.is_in_transaction())
-      errand_.router().sessions().Abort(*errand_.session());
-  }
-
-  bool is_done = false;
-
- private:
-  Errand& errand_;
-};
-
 void CheckRoutable(Request& request) {
   if (request.role == document::Role::kEndsTransaction) request.RequireAdminDatabase();
   if (request.database == "local") {
     Fail(Code::kIllegalOperation, "the database local cannot be used through a router");
-  }
-  if (request.arguments.TakeDocument("$readPreference").Get("mode").IsIdenticalTo("secondary")) {
-    Unsupported("reading from a shard's secondary");
   }
 }
 

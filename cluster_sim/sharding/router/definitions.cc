@@ -24,16 +24,23 @@ Task SendToEveryCopy(Errand& errand, Bson command, std::optional<Code> undone = 
 }
 
 /// Each shard checks only its own documents, so equal values must be on the same one.
-void CheckUniqueIndex(const ShardedCollection& collection, Document index) {
+bool CanBeEnforced(const ShardedCollection& collection, Document index) {
   const Document pattern = DocumentIn(index.Get("key"));
   const Value unique = index.Get("unique");
-  if (!unique.IsTrue() || unique.is_string() || pattern.empty()) return;
+  if (!unique.IsTrue() || unique.is_string() || pattern.empty()) return true;
   const Document collation = index.Get("collation").is_document()
                                  ? index.Get("collation").document()
                                  : collection.collation.view();
-  if (!collection.key.IsPrefixOf(pattern, /*exactly=*/false) ||
-      (!collation.empty() && document::ParseCollation(collation) != nullptr)) {
-    Fail(Code::kCannotCreateIndex, "a unique index must begin with the shard key");
+  return collection.key.IsPrefixOf(pattern, /*exactly=*/false) &&
+         (collation.empty() || document::ParseCollation(collation) == nullptr);
+}
+
+Task ListIndexes(Errand& errand, std::vector<Bson>& indexes) {
+  const Bson list = Doc("listIndexes", errand.request().command.value);
+  const Bson listed = co_await errand.Send(errand.PrimaryOf(errand.name()), list, Purpose::kRead);
+  for (const Value index :
+       ElementsIn(DocumentIn(ExpectOk(listed).Get("cursor")).Get("firstBatch"))) {
+    indexes.emplace_back(index.document());
   }
 }
 
@@ -57,12 +64,19 @@ Task RouteToEveryCopy(Errand& errand) {
 }
 
 Task RouteCreateIndexes(Errand& errand) {
-  if (const ShardedCollection* collection = errand.sharded()) {
-    for (const Value index : ElementsIn(errand.body().Get("indexes"))) {
-      CheckUniqueIndex(*collection, DocumentIn(index));
+  for (const Value wanted : ElementsIn(errand.body().Get("indexes"))) {
+    if (errand.sharded() == nullptr || CanBeEnforced(*errand.sharded(), DocumentIn(wanted)))
+      continue;
+    std::vector<Bson> existing;
+    if (!errand.is_in_transaction()) co_await ListIndexes(errand, existing);
+    for (const Bson& index : existing) {
+      if (!Equal(index.Get("name"), wanted.document().Get("name"))) continue;
+      Fail(Code::kIndexKeySpecsConflict, "a different index is already named {}",
+           StringIn(index.Get("name")));
     }
+    Fail(Code::kCannotCreateIndex, "a unique index must begin with the shard key");
   }
-  return SendToEveryCopy(errand, errand.body());
+  co_await SendToEveryCopy(errand, errand.body());
 }
 
 /// As in MongoDB, an index on the shard key must stay.
@@ -70,14 +84,13 @@ Task RouteDropIndexes(Errand& errand) {
   Bson command = errand.body();
   if (errand.sharded() != nullptr) {
     const ShardKey key = errand.sharded()->key;
-    const Bson list = Doc("listIndexes", errand.request().command.value);
-    const Bson listed = co_await errand.Send(errand.PrimaryOf(errand.name()), list, Purpose::kRead);
+    std::vector<Bson> indexes;
+    co_await ListIndexes(errand, indexes);
     const Value handle = errand.body().Get("index");
     std::vector<Value> others;
     bool key_survives = key.hashed_field().has_value();
-    for (const Value entry :
-         ElementsIn(DocumentIn(ExpectOk(listed).Get("cursor")).Get("firstBatch"))) {
-      const Document index = entry.document();
+    for (const Bson& entry : indexes) {
+      const Document index = entry.view();
       const bool is_on_key = key.IsPrefixOf(index.Get("key").document(), /*exactly=*/true);
       const bool is_on_id = index.Get("name").IsIdenticalTo("_id_");
       key_survives |= is_on_key && (is_on_id || !IsNamedBy(index, handle));

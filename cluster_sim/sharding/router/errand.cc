@@ -1,5 +1,6 @@
 #include "cluster_sim/sharding/router/errand.h"
 
+#include "cluster_sim/replica_set/concerns.h"
 #include "cluster_sim/sharding/keys/targeting.h"
 #include "document_layer/aggregate/expression.h"
 
@@ -44,25 +45,49 @@ Courier::Courier(Router& router, Request& request, std::shared_ptr<RouterSession
       lsid_(request.arguments.TakeDocument("lsid")),
       cluster_time_(request.arguments.TakeDocument("$clusterTime")),
       read_concern_(request.arguments.TakeDocument("readConcern")),
-      write_concern_(request.arguments.TakeDocument("writeConcern")) {
+      write_concern_(request.arguments.TakeDocument("writeConcern")),
+      preference_(Preference::Parse(request.arguments.TakeDocument("$readPreference"))),
+      attempt_(router.NextAttempt()) {
+  // A stream shows only what a majority has, and so is the same from any member.
+  if (!replication::MayRunOnSecondary(request) || OpensChangeStream(request)) preference_ = {};
   if (read_concern_.Get("level").IsIdenticalTo("snapshot") &&
       read_concern_.Get("atClusterTime").missing()) {
     router.sessions().ForgetSnapshotOf(lsid_);
   }
 }
 
+Courier Courier::To(std::string_view database) const {
+  Courier other = *this;
+  other.database_ = database;
+  return other;
+}
+
+void Courier::BeginTransaction() {
+  is_in_transaction_ = is_first_of_transaction_ = session_->was_retryable = true;
+  session_->phase = RouterSession::Phase::kOpen;
+}
+
 Target Courier::TargetOn(std::string shard, const std::string& name) const {
   if (shard == kConfigSet) return {std::move(shard)};
   const Metadata& map = *router_->map();
   Version arrived_at = 0;
-  if (const ShardedCollection* collection = map.FindSharded(name)) {
+  const ShardedCollection* collection = map.FindSharded(name);
+  if (collection != nullptr) {
     for (const Chunk& chunk : collection->chunks) {
       if (chunk.shard == shard) arrived_at = std::max(arrived_at, chunk.version);
     }
   }
-  return {std::move(shard), Doc({{"names", ArrayOf({Value(name)})},
-                                 {"version", map.version},
-                                 {"arrivedAt", arrived_at}})};
+  Bson routing =
+      Doc({{"names", ArrayOf({Value(name)})}, {"version", map.version}, {"arrivedAt", arrived_at}});
+  if (preference_.mode != ReadPreference::kPrimary) {
+    const auto moved = map.moved_at.find(DatabaseOf(name));
+    const bool has_moved_here =
+        moved != map.moved_at.end() && map.primaries.at(moved->first) == shard;
+    routing =
+        routing.With({{"owned", (collection ? collection->KeysOn(shard) : KeyRanges()).ToBson()},
+                      {"databaseArrivedAt", has_moved_here ? Value(moved->second) : Value()}});
+  }
+  return {std::move(shard), std::move(routing)};
 }
 
 Target Courier::PrimaryOf(const std::string& name) const {
@@ -130,19 +155,51 @@ Call Courier::Send(const Target& target, const Bson& command, Purpose purpose) c
     if (starts) read_concern = session_->read_concern;
     if (!starts && is_first_of_transaction_) read_concern = {};
   }
-  const Bson routing =
-      writes && !target.routing.empty() ? target.routing.With({{"writes", true}}) : target.routing;
   const bool has_number = session_ != nullptr && (is_in_transaction_ || is_as_asked);
-  return router_->caller().Ask(
+  // A write that has become a transaction keeps its concern for the commit.
+  const bool has_write_concern = is_as_asked && !(writes && session_ && session_->was_retryable);
+  const bool follows_preference =
+      preference_.mode != ReadPreference::kPrimary && !writes && purpose != Purpose::kMore;
+  if (follows_preference) HurrySecondariesOf(target.shard);
+  Call call = router_->caller().Ask(
       target.shard, database_,
-      command.With({{"routing", UnlessEmpty(routing)},
-                    {"lsid", UnlessEmpty(lsid_)},
-                    {"txnNumber", has_number ? Value(session_->number) : Value()},
-                    {"autocommit", OnlyIf(is_in_transaction_, false)},
-                    {"startTransaction", OnlyIf(starts, true)},
-                    {"$clusterTime", UnlessEmpty(cluster_time_)},
-                    {"readConcern", UnlessEmpty(read_concern)},
-                    {"writeConcern", OnlyIf(is_as_asked, UnlessEmpty(write_concern_))}}));
+      command.With(
+          {{"routing", UnlessEmpty(RoutingFor(target, purpose, starts))},
+           {"lsid", UnlessEmpty(lsid_)},
+           {"txnNumber", has_number ? Value(session_->number) : Value()},
+           {"autocommit", OnlyIf(is_in_transaction_, false)},
+           {"startTransaction", OnlyIf(starts, true)},
+           {"$clusterTime", UnlessEmpty(cluster_time_)},
+           {"$readPreference",
+            follows_preference || target.secondary ? Value(Doc("mode", "nearest")) : Value()},
+           {"readConcern", UnlessEmpty(read_concern)},
+           {"writeConcern", OnlyIf(has_write_concern, UnlessEmpty(write_concern_))}}),
+      {follows_preference ? preference_ : Preference(), target.secondary});
+  if (writes && has_number && !is_in_transaction_) session_->NoteWrite(call);
+  return call;
+}
+
+Bson Courier::RoutingFor(const Target& target, Purpose purpose, bool starts_transaction) const {
+  const bool writes = purpose == Purpose::kWrite;
+  if (target.routing.empty() || (!writes && !starts_transaction)) return target.routing;
+  const bool is_retryable = session_ != nullptr && !is_in_transaction_;
+  return target.routing.With(
+      {{"writes", OnlyIf(writes, true)},
+       {"attempt", OnlyIf(is_retryable, std::int64_t{attempt_.count()})},
+       {"wasRetryable", OnlyIf(starts_transaction && session_->was_retryable, true)}});
+}
+
+// The time that a read waits for may be another shard's. The oplog of a quiet shard would take
+// seconds to reach it, unless its primary is sent some read that waits for the same time.
+void Courier::HurrySecondariesOf(const std::string& shard) const {
+  Value time = read_concern_.Get("afterClusterTime");
+  if (time.missing()) time = read_concern_.Get("atClusterTime");
+  if (time.missing()) return;
+  router_->caller().Ask(shard, "config",
+                        Doc({{"find", "version"},
+                             {"singleBatch", true},
+                             {"readConcern", Doc("afterClusterTime", time)},
+                             {"$clusterTime", UnlessEmpty(cluster_time_)}}));
 }
 
 Task Courier::SendToAll(std::vector<Target> targets, Bson command, Purpose purpose,
@@ -219,12 +276,13 @@ std::unique_ptr<document::Cursor> Errand::NewCursor() const {
 }
 
 Task Errand::PassOn(Target target, Purpose purpose) {
-  const Bson reply = co_await Send(target, body_, purpose);
+  Call call = Send(target, body_, purpose);
+  const Bson reply = co_await call;
   ReplyWith(reply);
   const Document cursor = DocumentIn(reply.Get("cursor"));
   const std::int64_t id = NumberIn(cursor.Get("id"));
   if (id == 0) co_return;
-  router().passed_cursors()[id] = {.shard = target.shard,
+  router().passed_cursors()[id] = {.place = target.OfCursorFrom(call),
                                    .database = database(),
                                    .collection = CollectionOf(StringIn(cursor.Get("ns"))),
                                    .id = id,
@@ -241,6 +299,11 @@ void Errand::ReplyWith(const Bson& reply) {
       (!reply.Get("writeErrors").missing() || reply.Get("nErrors").IsTrue())) {
     router().sessions().Abort(*session());
   }
+}
+
+AbortUnlessDone::~AbortUnlessDone() {
+  if (is_done || !courier_.is_in_transaction()) return;
+  courier_.router().sessions().Abort(*courier_.session());
 }
 
 }  // namespace gemel::sim::sharding

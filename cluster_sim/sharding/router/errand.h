@@ -13,12 +13,6 @@
 
 namespace gemel::sim::sharding {
 
-struct Target {
-  std::string shard;
-  /// What the shard checks: see shard/shard.h. Empty for a command that needs no check.
-  Bson routing;
-};
-
 /// Which of the request's generic arguments go with a command.
 enum class Purpose {
   kAsAsked,
@@ -40,6 +34,14 @@ class Courier {
   /// Null without a txnNumber.
   RouterSession* session() const { return session_.get(); }
   bool is_in_transaction() const { return is_in_transaction_; }
+  const Bson& write_concern() const { return write_concern_; }
+  /// Tells the times that a retryable write is sent apart.
+  Duration attempt() const { return attempt_; }
+
+  /// The same, for commands to another database.
+  Courier To(std::string_view database) const;
+  /// Goes on with a retryable write as the first statement of a transaction of the same number.
+  void BeginTransaction();
 
   /// For a command about `name`, which is that of a collection or a database.
   Target TargetOn(std::string shard, const std::string& name) const;
@@ -64,6 +66,9 @@ class Courier {
   void set_database(std::string_view database) { database_ = database; }
 
  private:
+  Bson RoutingFor(const Target& target, Purpose purpose, bool starts_transaction) const;
+  void HurrySecondariesOf(const std::string& shard) const;
+
   Router* router_;
   std::shared_ptr<RouterSession> session_;
   std::string database_;
@@ -73,6 +78,9 @@ class Courier {
   Bson cluster_time_;
   Bson read_concern_;
   Bson write_concern_;
+  /// For the primary, unless the request is a read.
+  Preference preference_;
+  Duration attempt_;
 };
 
 class Errand : public Courier {
@@ -114,6 +122,19 @@ class Errand : public Courier {
   std::string name_;
 };
 
+/// Half a statement cannot be taken back, so a transaction does not outlive a failure.
+class AbortUnlessDone {
+ public:
+  explicit AbortUnlessDone(const Courier& courier) : courier_(courier) {}
+  AbortUnlessDone(const AbortUnlessDone&) = delete;
+  ~AbortUnlessDone();
+
+  bool is_done = false;
+
+ private:
+  const Courier& courier_;
+};
+
 // What the router does with each command, by the files that have them. One that fails with
 // StaleConfig is run again, and so must have added nothing to the reply.
 
@@ -125,6 +146,10 @@ Task RouteGetMore(Errand& errand);
 Task RouteKillCursors(Errand& errand);
 /// Gives the router's own catalogue the views of the request's database.
 Task CopyViews(Errand& errand, bool& has_any);
+/// A shard refuses a view of a sharded collection, and the router then runs it. But a transaction
+/// does not outlive a refusal, so in one this says beforehand whether the request may be of that
+/// kind.
+Task ForeseeView(Errand& errand, bool& is_view);
 
 // aggregate.cc
 Task RouteAggregate(Errand& errand);

@@ -3,6 +3,9 @@
 //
 // With a `sort` or a `limit`, which documents count depends on all the shards. They then only find
 // the documents, and the whole job runs on those.
+//
+// Results are stored under their keys, so a sharded collection can take them only if it is sharded
+// by _id. Each of its shards then does the last reduction for its own keys.
 #include "cluster_sim/sharding/router/scratch.h"
 #include "cluster_sim/sharding/router/shard_rows.h"
 
@@ -23,88 +26,114 @@ std::string OutputOf(const Errand& errand) {
   return "";
 }
 
-Task GatherReduced(Errand& errand, std::vector<Target> targets, Scratch& scratch) {
-  const Bson first = errand.body().With({{"out", Doc("inline", 1)}, {"finalize", {}}});
-  std::vector<Bson> replies;
-  co_await errand.SendToAll(targets, first, Purpose::kRead, replies);
-  for (const Bson& reply : replies) {
-    for (const Value result : ElementsIn(reply.Get("results")))
-      co_await scratch.Add(result.document());
-  }
-}
+/// One mapReduce whose input or output is on several shards.
+class SplitJob {
+ public:
+  explicit SplitJob(Errand& errand)
+      : errand_(errand),
+        arguments_(errand.request().arguments),
+        context_(errand.NewContext(arguments_.TakeDocument("collation"))),
+        query_(std::make_shared<document::Query>(arguments_.TakeDocument("query"), context_)) {}
 
-Task GatherDocuments(Errand& errand, std::shared_ptr<document::Query> query,
-                     document::Context& context, Scratch& scratch) {
-  document::Arguments& arguments = errand.request().arguments;
-  if (const Document sort = arguments.TakeDocument("sort"); !sort.empty()) {
-    query->sort = document::SortOrder(sort, context);
+  /// `output` and `deals` are as for Scratches.
+  Task Run(std::string output, bool deals, Bson& reply) {
+    const Bson& whole = errand_.body();
+    const bool picks_documents = !whole.Get("sort").missing() || !whole.Get("limit").missing();
+    if (picks_documents && !deals) {
+      co_await RunOnGathered(whole, output, reply);
+      co_return;
+    }
+    const Bson first = whole.With({{"out", Doc("inline", 1)}, {"finalize", {}}});
+    std::vector<Bson> reduced;
+    if (picks_documents) {
+      const std::string here;
+      co_await RunOnGathered(first, here, reduced.emplace_back());
+    } else {
+      const std::vector<Target> targets = errand_.TargetsOf(errand_.name(), query_->filter);
+      co_await errand_.SendToAll(targets, first, Purpose::kRead, reduced);
+    }
+    Scratches results(errand_, output, deals);
+    for (const Bson& part : reduced) {
+      for (const Value result : ElementsIn(part.Get("results"))) {
+        co_await results.Add(result.document());
+      }
+    }
+    const Bson last = OnScratch(whole, "function() { emit(this.row._id, this.row.value); }");
+    co_await results.Run(last, reply);
   }
-  query->limit = arguments.TakeInteger("limit");
-  if (query->limit.value_or(1) < 1) Fail(document::Location(15958), "'limit' must be positive");
-  const Bson options = Doc("collation", arguments.Take("collation"));
-  const document::StagePtr rows = SkipAndLimit(
-      FindOnShards(errand, CollectionOf(errand.name()), query, options, context), *query);
-  for (document::Row row; co_await document::NextRow(*rows, row);)
-    co_await scratch.Add(row.document);
+
+ private:
+  Task RunOnGathered(Bson job, std::string output, Bson& reply) {
+    const Value source = arguments_.Require("map");
+    if (!source.is_string() && source.type() != Type::kCode) {
+      Fail(Code::kBadValue, "'map' must be code");
+    }
+    if (const Document sort = arguments_.TakeDocument("sort"); !sort.empty()) {
+      query_->sort = document::SortOrder(sort, context_);
+    }
+    query_->limit = arguments_.TakeInteger("limit");
+    if (query_->limit.value_or(1) < 1) Fail(document::Location(15958), "'limit' must be positive");
+    const Bson options = Doc("collation", arguments_.Take("collation"));
+    const document::StagePtr rows = SkipAndLimit(
+        FindOnShards(errand_, CollectionOf(errand_.name()), query_, options, context_), *query_);
+    Scratches documents(errand_, output, /*deals=*/false);
+    for (document::Row row; co_await document::NextRow(*rows, row);) {
+      co_await documents.Add(row.document);
+    }
+    const std::string_view map =
+        source.string().substr(0, source.string().find_last_not_of("; \n\t") + 1);
+    const Bson last = OnScratch(job, fmt::format("function() {{ ({}\n).call(this.row); }}", map));
+    co_await documents.Run(last, reply);
+  }
+
+  /// The job, for rows that have been chosen already.
+  Bson OnScratch(const Bson& job, std::string_view map) const {
+    static constexpr std::string_view kDone[] = {
+        "query",   "sort",       "limit",     "maxTimeMS",
+        "comment", "apiVersion", "apiStrict", "apiDeprecationErrors"};
+    const Value collation = context_.collation ? context_.collation->specification() : Value();
+    return job.Without(kDone).With({{"map", map}, {"collation", collation}});
+  }
+
+  Errand& errand_;
+  document::Arguments& arguments_;
+  document::Context context_;
+  std::shared_ptr<document::Query> query_;
+};
+
+/// Whether the results go to the several parts of a sharded collection. As in MongoDB, to replace
+/// one is refused only at the very end, by its primary shard.
+bool DealsOutput(const Errand& errand, const std::string& output) {
+  const ShardedCollection* sharded = errand.router().map()->FindSharded(output);
+  const Value out = errand.body().Get("out");
+  if (sharded == nullptr || out.is_string() || !out.document().Get("replace").missing())
+    return false;
+  if (sharded->key.paths().size() == 1 && sharded->key.Has("_id")) return true;
+  Fail(document::Location(31313),
+       "mapReduce can write only to a collection that is sharded by _id");
 }
 
 }  // namespace
 
 Task RouteMapReduce(Errand& errand) {
-  Request& request = errand.request();
   const std::string output = OutputOf(errand);
-  Target place;
   if (!output.empty()) {
     co_await errand.FindDatabase(DatabaseOf(output), /*creates=*/true,
                                  errand.PrimaryOf(errand.name()).shard);
-    const Value out = errand.body().Get("out");
-    const bool replaces = out.is_string() || !DocumentIn(out).Get("replace").missing();
-    if (replaces && errand.router().map()->FindSharded(output)) {
-      Fail(Code::kIllegalOperation, "mapReduce cannot replace a sharded collection");
-    }
-    if (errand.router().map()->FindSharded(output))
-      Unsupported("mapReduce into a sharded collection");
-    place = errand.PrimaryOf(output);
   }
+  const bool deals = DealsOutput(errand, output);
   Target home = errand.PrimaryOf(errand.name());
-  if (errand.sharded() == nullptr && (output.empty() || place.shard == home.shard)) {
+  if (errand.sharded() == nullptr && !deals &&
+      (output.empty() || errand.PrimaryOf(output).shard == home.shard)) {
     if (!output.empty() && !home.routing.empty()) {
       home.routing = home.routing.With({{"names", ArrayOf({errand.name(), output})}});
     }
     co_await errand.PassOn(home, output.empty() ? Purpose::kAsAsked : Purpose::kWrite);
     co_return;
   }
-
-  document::Context context = errand.NewContext(request.arguments.TakeDocument("collation"));
-  const auto query =
-      std::make_shared<document::Query>(request.arguments.TakeDocument("query"), context);
-  Scratch scratch(errand, place, errand.database());
-  std::string map = "function() { emit(this.row._id, this.row.value); }";
-  if (errand.body().Get("sort").missing() && errand.body().Get("limit").missing()) {
-    co_await GatherReduced(errand, errand.TargetsOf(errand.name(), query->filter), scratch);
-  } else {
-    const Value source = request.arguments.Require("map");
-    if (!source.is_string() && source.type() != Type::kCode)
-      Fail(Code::kBadValue, "'map' must be code");
-    const std::string_view function =
-        source.string().substr(0, source.string().find_last_not_of("; \n\t") + 1);
-    map = fmt::format("function() {{ ({}\n).call(this.row); }}", function);
-    co_await GatherDocuments(errand, query, context, scratch);
-  }
-  const Bson last = errand.body().With(
-      {{request.command.name, scratch.name()},
-       {"map", map},
-       {"query", {}},
-       {"sort", {}},
-       {"limit", {}},
-       {"maxTimeMS", {}},
-       {"comment", {}},
-       {"apiVersion", {}},
-       {"apiStrict", {}},
-       {"apiDeprecationErrors", {}},
-       {"collation", context.collation ? Value(context.collation->specification()) : Value()}});
+  SplitJob job(errand);
   Bson reply;
-  co_await scratch.Run(last, reply);
+  co_await job.Run(output, deals, reply);
   errand.ReplyWith(reply);
 }
 

@@ -6,6 +6,7 @@
 
 #include "cluster_sim/sharding/router/change_stream.h"
 #include "cluster_sim/sharding/router/shard_rows.h"
+#include "cluster_sim/sharding/shard/shard.h"
 #include "document_layer/plan/stages.h"
 
 namespace gemel::sim::sharding {
@@ -25,13 +26,16 @@ struct Read {
 
 /// A view's pipeline may read sharded collections, which the view's own shard cannot.
 Task ReadUnsharded(Errand& errand) {
+  bool is_view = false;
+  co_await ForeseeView(errand, is_view);
   try {
-    co_await errand.PassOn(errand.PrimaryOf(errand.name()), Purpose::kAsAsked);
-    co_return;
+    if (!is_view) {
+      co_await errand.PassOn(errand.PrimaryOf(errand.name()), Purpose::kAsAsked);
+      co_return;
+    }
   } catch (const Error& error) {
     if (error.code() != Code::kCommandOnShardedViewNotSupportedOnMongod) throw;
   }
-  if (errand.is_in_transaction()) Unsupported("a view of a sharded collection in a transaction");
   bool has_views = false;
   co_await CopyViews(errand, has_views);
   errand.request().horizon = ClusterHorizon(errand);
@@ -52,6 +56,21 @@ Task RouteRead(Errand& errand, std::string_view filter_name, Task (*gather)(Erra
   co_await gather(errand, read);
 }
 
+/// What a find shows of the rows that it has merged. Null if it shows them as they are.
+document::Transform ShapeOfRows(document::Arguments& arguments,
+                                std::optional<document::Projection> projection) {
+  if (arguments.TakeBool("returnKey")) {
+    return [](Document row) { return row.Get(kIndexKeyField).document(); };
+  }
+  if (!projection) return nullptr;
+  document::Transform project = ToTransform(std::move(*projection));
+  if (!arguments.TakeBool("showRecordId")) return project;
+  return [project, shown = Bson()](Document row) mutable {
+    shown = Bson(project(row)).With({{"$recordId", row.Get("$recordId")}});
+    return shown.view();
+  };
+}
+
 /// The shards filter and sort, and the router skips, limits and projects.
 Task GatherFind(Errand& errand, Read& read) {
   if (read.targets.size() == 1) {
@@ -61,9 +80,6 @@ Task GatherFind(Errand& errand, Read& read) {
   document::Arguments& arguments = errand.request().arguments;
   Cursor& cursor = *read.cursor;
   Query& query = *read.query;
-  for (const char* option : {"returnKey", "showRecordId"}) {
-    if (arguments.TakeBool(option)) Unsupported(fmt::format("{} across shards", option));
-  }
   const Document sort = arguments.TakeDocument("sort");
   const bool is_natural = !sort.Get("$natural").missing();
   if (!sort.empty() && !is_natural) query.sort = document::SortOrder(sort, cursor.context);
@@ -85,9 +101,8 @@ Task GatherFind(Errand& errand, Read& read) {
   auto rows = FindOnShards(errand, cursor.collection_name, read.query, options, cursor.context);
   co_await rows->Open();
   cursor.plan = SkipAndLimit(std::move(rows), query);
-  if (projection) {
-    cursor.plan =
-        MakeTransform(std::move(cursor.plan), "PROJECTION", ToTransform(std::move(*projection)));
+  if (document::Transform show = ShapeOfRows(arguments, std::move(projection))) {
+    cursor.plan = MakeTransform(std::move(cursor.plan), "PROJECTION", std::move(show));
   }
   co_await ReplyWithCursor(errand.request(), std::move(read.cursor), first);
 }
@@ -126,7 +141,14 @@ Task GatherDistinct(Errand& errand, Read& read) {
 
 Task RouteFind(Errand& errand) { return RouteRead(errand, "filter", GatherFind); }
 Task RouteCount(Errand& errand) { return RouteRead(errand, "query", GatherCount); }
-Task RouteDistinct(Errand& errand) { return RouteRead(errand, "query", GatherDistinct); }
+
+Task RouteDistinct(Errand& errand) {
+  if (errand.is_in_transaction() && errand.sharded() != nullptr) {  // As in MongoDB.
+    Fail(Code::kOperationNotSupportedInTransaction,
+         "a transaction cannot run distinct on a sharded collection. Use $group");
+  }
+  return RouteRead(errand, "query", GatherDistinct);
+}
 
 Task CopyViews(Errand& errand, bool& has_any) {
   const std::string name = JoinName(errand.database(), document::kViewsCollection);
@@ -142,6 +164,17 @@ Task CopyViews(Errand& errand, bool& has_any) {
     Put(state, name, view.document());
     has_any = true;
   }
+}
+
+Task ForeseeView(Errand& errand, bool& is_view) {
+  if (!errand.is_in_transaction() || errand.sharded() != nullptr ||
+      errand.router().map()->ShardedIn(errand.database()).empty()) {
+    co_return;
+  }
+  bool has_views = false;
+  co_await CopyViews(errand, has_views);
+  const std::string views = JoinName(errand.database(), document::kViewsCollection);
+  is_view = ReadById(errand.router().state(), views, errand.name()).has_value();
 }
 
 Task RouteGetMore(Errand& errand) {
@@ -164,10 +197,13 @@ Task RouteGetMore(Errand& errand) {
     if (cursor.stream->id() == 0) router.passed_cursors().erase(id);
     co_return;
   }
-  const Target target{cursor.shard};
-  const Bson reply = co_await errand.Send(target, errand.body(), Purpose::kMore);
+  const Bson reply = co_await errand.Send(cursor.place, errand.body(), Purpose::kMore);
   const Document batch = DocumentIn(reply.Get("cursor"));
   if (IsOk(reply) && NumberIn(batch.Get("id")) == 0) router.passed_cursors().erase(id);
+  if (CodeOf(reply) == Code::kQueryPlanKilled) {
+    router.passed_cursors().erase(id);
+    router.abandoned_cursors()->push_back(cursor);
+  }
   errand.ReplyWith(reply);
   if (NumberIn(batch.Get("id")) != 0 && !DocumentIn(batch.Get("nextBatch")).empty()) {
     request.sequel = document::Sequel::kMayRepeat;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cluster_sim/sharding/router/errand.h"
+#include "cluster_sim/sharding/router/shard_rows.h"
 #include "cluster_sim/sharding/router/split_pipeline.h"
 #include "document_layer/aggregate/expression.h"
 #include "document_layer/aggregate/pipeline.h"
@@ -13,7 +14,10 @@ namespace {
 constexpr std::string_view kTimes[] = {"$clusterTime", "operationTime"};
 constexpr std::string_view kSizes[] = {"count",     "size",       "storageSize", "totalIndexSize",
                                        "totalSize", "indexSizes", "numObjects",  "objects",
-                                       "dataSize",  "indexSize"};
+                                       "dataSize",  "indexSize",  "collections", "indexes"};
+/// A router gives these in the narrowest type, where a shard has longs.
+constexpr std::string_view kWholeNumbers[] = {"collections", "views", "objects", "indexes",
+                                              "scaleFactor"};
 constexpr std::string_view kCounts[] = {"nReturned", "totalKeysExamined", "totalDocsExamined"};
 
 /// Of numbers, or of documents of them.
@@ -83,13 +87,29 @@ Bson ExplainQuery(const Bson& command, const Metadata& map, const std::vector<Ta
       statistics = AddUp(statistics, name, DocumentIn(reply.Get("executionStats")).Get(name));
     }
   }
+  std::vector<Bson> trials;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const Value plans = DocumentIn(replies[i].Get("executionStats")).Get("allPlansExecution");
+    if (!plans.missing())
+      trials.push_back(Doc({{"shardName", targets[i].shard}, {"allPlans", plans}}));
+  }
   if (!statistics.empty()) {
     const Bson shards = SectionsOf("executionStats", map, targets, replies);
-    statistics =
-        statistics.With({{"executionStages", Doc({{"stage", stage}, {"shards", shards}})}});
+    statistics = statistics.With({{"executionStages", Doc({{"stage", stage}, {"shards", shards}})},
+                                  {"allPlansExecution", OnlyIf(!trials.empty(), ArrayOf(trials))}});
   }
   return Doc({{"queryPlanner", Doc("winningPlan", plan)},
               {"executionStats", OnlyIf(!statistics.empty(), statistics)}});
+}
+
+/// For a view or a join that reaches a sharded collection, whose plan is the router's own.
+Task ExplainHere(Errand& errand, Bson explain) {
+  bool has_views = false;
+  co_await CopyViews(errand, has_views);
+  InnerRequest inner(errand.request(), errand.database(), explain);
+  inner.request().horizon = ClusterHorizon(errand);
+  co_await document::Explain(inner.request());
+  errand.ReplyWith(inner.Finish());
 }
 
 }  // namespace
@@ -128,7 +148,16 @@ Task ExplainOnShards(Errand& errand, Bson command, Value verbosity) {
   }
   const Bson explain = Doc({{"explain", sent}, {"verbosity", verbosity}});
   std::vector<Bson> replies;
-  co_await errand.SendToAll(targets, explain, Purpose::kRead, replies);
+  try {
+    co_await errand.SendToAll(targets, explain, Purpose::kRead, replies);
+  } catch (const Error& error) {
+    if (error.code() != Code::kCommandOnShardedViewNotSupportedOnMongod) throw;
+  }
+  if (replies.size() < targets.size()) {
+    const Bson whole = explain.With({{"explain", command}});
+    co_await ExplainHere(errand, whole);
+    co_return;
+  }
 
   Builder& reply = errand.request().reply;
   if (first.name != "aggregate") {
@@ -169,6 +198,10 @@ Task RouteStatistics(Errand& errand) {
     const std::int64_t bytes = NumberIn(total.Get(is_of_database ? "dataSize" : "size")) *
                                NumberIn(total.Get("scaleFactor"));
     total = total.With({{"avgObjSize", static_cast<double>(bytes) / static_cast<double>(count)}});
+  }
+  for (const std::string_view field : kWholeNumbers) {
+    if (replies.size() == 1 || !total.Get(field).is_integer()) continue;
+    total = total.With({{field, Value::Integer(total.Get(field).integer())}});
   }
   if (first.name != "dataSize") {
     total = total.With({{"sharded", OnlyIf(!is_of_database, is_sharded)},

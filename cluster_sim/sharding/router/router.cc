@@ -29,6 +29,10 @@ void Router::Tick() {
   KillAbandonedCursors();
 }
 
+Duration Router::NextAttempt() {
+  return last_attempt_ = std::max(last_attempt_ + Duration(1), process_.Elapsed());
+}
+
 Task Router::FetchMap() {
   const Bson get = Doc("_configsvrGetMap", map_->version);
   const Bson reply = co_await caller_.Ask(kConfigSet, "admin", get);
@@ -45,9 +49,9 @@ void Router::Forget() {
 
 void Router::KillAbandonedCursors() {
   for (const RemoteCursor& cursor : std::exchange(*abandoned_, {})) {
-    caller_.Ask(
-        cursor.shard, cursor.database,
-        Doc({{"killCursors", cursor.collection}, {"cursors", ArrayOf({Value(cursor.id)})}}));
+    caller_.Ask(cursor.place.shard, cursor.database,
+                Doc({{"killCursors", cursor.collection}, {"cursors", ArrayOf({Value(cursor.id)})}}),
+                {.secondary = cursor.place.secondary});
   }
 }
 

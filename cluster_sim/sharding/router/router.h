@@ -12,6 +12,7 @@
 //   aggregate.cc      pipelines, and map_reduce.cc; scratch.h writes their results
 //   writes.cc         dealing out a batch
 //   statement.h       one update or delete, on several shards
+//   key_change.h      an update that moves its document to another shard
 //   change_stream.h   every shard's changes, in one order
 //   transactions.h    two-phase commit
 //   definitions.cc    indexes and drops
@@ -32,9 +33,22 @@ namespace gemel::sim::sharding {
 
 class MergedStream;
 
+struct Target {
+  std::string shard;
+  /// What the shard checks: see shard/shard.h. Empty for a command that needs no check.
+  Bson routing;
+  /// For a cursor that is not on the primary.
+  std::optional<NodeId> secondary;
+
+  /// Where the cursor is that a call to here has opened.
+  Target OfCursorFrom(const Call& call) const {
+    return call.secondary() ? Target{shard, routing, call.secondary()} : Target{shard};
+  }
+};
+
 /// A cursor on a shard.
 struct RemoteCursor {
-  std::string shard;
+  Target place;
   std::string database;
   std::string collection;
   std::int64_t id = 0;
@@ -62,6 +76,9 @@ class Router final : public document::ClusterRole {
   const Mechanisms& mechanisms() const { return mechanisms_; }
   RouterSessions& sessions() { return sessions_; }
 
+  /// A time that is later for each request, even than those of an earlier router.
+  Duration NextAttempt();
+
   /// Version 0 until it has been fetched.
   const std::shared_ptr<const Metadata>& map() const { return map_; }
   Task FetchMap();
@@ -83,6 +100,7 @@ class Router final : public document::ClusterRole {
   const Mechanisms& mechanisms_;
   Caller caller_;
   RouterSessions sessions_;
+  Duration last_attempt_{};
   std::vector<Command> own_commands_;
   std::shared_ptr<const Metadata> map_ = std::make_shared<Metadata>();
   std::map<std::int64_t, RemoteCursor> passed_cursors_;

@@ -61,4 +61,39 @@ Task Scratch::Run(Bson command, Bson& reply) {
   ExpectOk(reply);
 }
 
+Scratches::Scratches(Errand& errand, std::string target, bool deals)
+    : errand_(errand),
+      target_(std::move(target)),
+      map_(errand.router().map()),
+      sharded_(deals ? map_->FindSharded(target_) : nullptr) {
+  if (sharded_ == nullptr) {
+    by_shard_.try_emplace("", errand, target_.empty() ? Target() : errand.PrimaryOf(target_),
+                          errand.database());
+    return;
+  }
+  for (const std::string& shard : sharded_->ShardsWith(KeyRanges::All())) {
+    by_shard_.try_emplace(shard, errand, errand.TargetOn(shard, target_), errand.database());
+  }
+}
+
+Task Scratches::Add(Document row) {
+  Bson placed(row);
+  const std::string shard = sharded_ == nullptr ? "" : errand_.PlaceNew(*sharded_, placed);
+  co_await by_shard_.at(shard).Add(placed.view());
+}
+
+Task Scratches::Run(Bson command, Bson& reply) {
+  for (auto part = by_shard_.begin(); part != by_shard_.end(); ++part) {
+    const Bson own = command.With({{command.view().First().name, part->second.name()}});
+    try {
+      co_await part->second.Run(own, reply);
+    } catch (const Error& error) {
+      // To start again would write some rows twice.
+      if (error.code() != Code::kStaleConfig || part == by_shard_.begin()) throw;
+      Fail(Code::kQueryPlanKilled, "a chunk of {} moved while results were written to it", target_);
+    }
+    ExpectDone(reply);
+  }
+}
+
 }  // namespace gemel::sim::sharding

@@ -35,4 +35,23 @@ class Scratch {
   std::size_t waiting_bytes_ = 0;
 };
 
+/// One Scratch beside each part of a target. A row goes to the part in which it belongs.
+class Scratches {
+ public:
+  /// `target` is a full name, or empty for one on the router itself. Unless `deals`, every row goes
+  /// to the primary shard.
+  Scratches(Errand& errand, std::string target, bool deals);
+
+  Task Add(Document row);
+  /// Runs `command` on each, with its name as the first value. The reply is that of the last.
+  Task Run(Bson command, Bson& reply);
+
+ private:
+  Errand& errand_;
+  std::string target_;
+  std::shared_ptr<const Metadata> map_;
+  const ShardedCollection* sharded_;
+  std::map<std::string, Scratch> by_shard_;
+};
+
 }  // namespace gemel::sim::sharding

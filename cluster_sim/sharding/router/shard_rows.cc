@@ -28,22 +28,42 @@ bool Mentions(Value value, std::string_view name) {
   return false;
 }
 
+Bson CollationOf(const document::Context& context) {
+  return context.collation ? Bson(context.collation->specification()) : Doc("locale", "simple");
+}
+
+[[noreturn]] void RefuseSearchWithExpr() {
+  Unsupported("a search with $expr across shards in this place");
+}
+
 /// An $expr may read variables that only the router has, so there the router filters.
 document::StagePtr Fetch(const Courier& courier, std::string_view collection,
                          const std::shared_ptr<const Query>& query, document::Context& context) {
-  const Bson simple = Doc("locale", "simple");
-  Bson options = Doc(
-      {{"hint", query->hint},
-       {"collation",
-        context.collation == nullptr ? Value(simple) : Value(context.collation->specification())}});
+  const Bson options = Doc({{"hint", query->hint}, {"collation", CollationOf(context)}});
   if (!Mentions(query->written_filter, "$expr")) {
     return SkipAndLimit(FindOnShards(courier, collection, query, options, context), *query);
   }
-  if (query->search != nullptr) Unsupported("a search with $expr across shards in this place");
+  if (query->search != nullptr) RefuseSearchWithExpr();
   const auto all = std::make_shared<Query>(Document(), context);
   all->sort = query->sort;
   return SkipAndLimit(
       MakeFilter(FindOnShards(courier, collection, all, options, context), query->filter), *query);
+}
+
+document::StagePtr FetchNear(const Courier& courier, std::string_view collection, Document options,
+                             const std::shared_ptr<const Query>& query,
+                             document::Context& context) {
+  if (Mentions(query->written_filter, "$expr")) RefuseSearchWithExpr();
+  std::vector<Bson> stages{Doc("$geoNear", options), Doc("$addFields", MetadataFields(*query))};
+  if (query->limit) stages.push_back(Doc("$limit", *query->limit));
+  const Bson aggregate = Doc({{"aggregate", collection},
+                              {"pipeline", ArrayOf(stages)},
+                              {"collation", CollationOf(context)},
+                              {"cursor", Document()}});
+  return std::make_unique<ShardRows>(
+      courier,
+      ShardQuery{JoinName(courier.database(), collection), query, aggregate, OrderOf(*query, {})},
+      context);
 }
 
 }  // namespace
@@ -83,7 +103,8 @@ Task ShardRows::Open() {
     }
     co_await AwaitAll(calls);
     for (std::size_t i = 0; i < calls.size(); ++i) {
-      sources_.push_back({{targets[i].shard, courier_.database(), CollectionOf(query_.name)}});
+      sources_.push_back(
+          {{targets[i].OfCursorFrom(calls[i]), courier_.database(), CollectionOf(query_.name)}});
       sources_.back().Take(calls[i].reply());
     }
     is_open_ = true;
@@ -105,7 +126,7 @@ bool ShardRows::Fill(Source& source) {
     if (!source.more) {
       const Bson more =
           Doc({{"getMore", source.cursor.id}, {"collection", source.cursor.collection}});
-      source.more = courier_.Send({source.cursor.shard}, more, Purpose::kMore);
+      source.more = courier_.Send(source.cursor.place, more, Purpose::kMore);
     }
     if (!source.more->Advance()) return false;
     source.Take(ExpectOk(source.more->reply()));
@@ -140,9 +161,17 @@ Pull ShardRows::Produce(document::Row& row) {
   return Pull::kRow;
 }
 
+void ShardRows::Describe(Builder& out, bool /*with_counts*/) const {
+  out.Add("command", query_.command);
+  Builder shards = out.OpenArray("shards");
+  for (const Target& target : courier_.TargetsOf(query_.name, query_.query->filter)) {
+    shards.PushDocument().Add("shardName", target.shard);
+  }
+}
+
 Document ShardRows::Unpack(const Source& source, Document row) {
   if (query_.names_shard) {
-    unpacked_ = Bson(row).With({{"shard", source.cursor.shard}});
+    unpacked_ = Bson(row).With({{"shard", source.cursor.place.shard}});
     return unpacked_.view();
   }
   if (query_.query->metadata == nullptr) return row;
@@ -198,12 +227,12 @@ std::unique_ptr<ShardRows> FindOnShards(const Courier& courier, std::string_view
   const Bson metadata = MetadataFields(*query);
   std::string bytes;
   Builder find(bytes);
-  find.Add("find", collection)
+  find.Add(options.Get("returnKey").IsTrue() ? "_shardsvrFindWithKeys" : "find", collection)
       .Add("filter", query->written_filter)
       .Add("sort", OnlyIf(!sort.empty(), sort))
       .Add("limit", limit)
       .Add("projection", OnlyIf(!metadata.empty(), metadata))
-      .AddFieldsOf(options.view());
+      .AddFieldsOf(options.With({{"returnKey", {}}}).view());
   return std::make_unique<ShardRows>(courier,
                                      ShardQuery{JoinName(courier.database(), collection), query,
                                                 Bson(find.Finish()), OrderOf(*query, sort)},
@@ -216,8 +245,8 @@ document::StagePtr SkipAndLimit(document::StagePtr rows, const Query& query) {
 }
 
 std::shared_ptr<const document::Horizon> ClusterHorizon(const Courier& courier) {
-  return std::make_shared<document::Horizon>(
-      document::Horizon{.fetch = std::bind_front(Fetch, courier)});
+  return std::make_shared<document::Horizon>(document::Horizon{
+      .fetch = std::bind_front(Fetch, courier), .fetch_near = std::bind_front(FetchNear, courier)});
 }
 
 }  // namespace gemel::sim::sharding

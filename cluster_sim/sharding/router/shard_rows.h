@@ -33,7 +33,7 @@ class ShardRows final : public document::Stage {
   Task Open();
 
   /// That of the row which was pulled last.
-  const std::string& shard() const { return last_->cursor.shard; }
+  const std::string& shard() const { return last_->cursor.place.shard; }
 
  private:
   struct Source {
@@ -49,6 +49,7 @@ class ShardRows final : public document::Stage {
   };
 
   document::Pull Produce(document::Row& row) override;
+  void Describe(Builder& out, bool with_counts) const override;
   /// False if it must wait.
   bool Fill(Source& source);
   Document Unpack(const Source& source, Document row);
@@ -73,7 +74,8 @@ Bson MetadataFields(const document::Query& query);
 Bson OrderOf(const document::Query& query, Document sort);
 
 /// A find for the rows of a compiled query, without its skip and limit but with as few as they
-/// need. `options` are further ones for the command.
+/// need. `options` are further ones for the command. With `returnKey` among them the rows are
+/// whole all the same, and have their keys in kIndexKeyField.
 std::unique_ptr<ShardRows> FindOnShards(const Courier& courier, std::string_view collection,
                                         const std::shared_ptr<const document::Query>& query,
                                         const Bson& options, document::Context& context);

@@ -123,19 +123,23 @@ class Round {
 Target StatementIds::TargetFor(const std::string& shard,
                                std::vector<std::int32_t> positions) const {
   for (std::int32_t& position : positions) position += first_;
-  return {shard,
-          errand_.TargetOn(shard, errand_.name()).routing.With({{"stmtIds", ArrayOf(positions)}})};
+  return {shard, errand_.TargetOn(shard, errand_.name())
+                     .routing.With({{"stmtIds", ArrayOf(positions)}, {"isAlone", is_alone_}})};
 }
 
 Task StatementIds::Learn() {
   const RouterSession* session = errand_.session();
   if (session == nullptr || errand_.is_in_transaction() || !session->is_repeated) co_return;
+  // One of these could otherwise be sent on to a new primary, which has not been asked.
+  std::vector<Call> earlier_writes = session->writes;
+  co_await AwaitAll(earlier_writes);
   while (learnt_at_ != errand_.router().map()->version) {
     learnt_at_ = errand_.router().map()->version;
     std::vector<Target> targets;
     for (const std::string& shard : errand_.router().map()->ShardNames())
       targets.push_back({shard});
-    const Bson list = Doc("_shardsvrListStatementsRun", Value::Integer(first_ + count_));
+    const Bson list = Doc({{"_shardsvrListStatementsRun", Value::Integer(first_ + count_)},
+                           {"attempt", std::int64_t{errand_.attempt().count()}}});
     std::vector<Bson> replies;
     co_await errand_.SendToAll(targets, list, Purpose::kAsAsked, replies);
     shards_.clear();

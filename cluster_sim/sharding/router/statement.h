@@ -14,16 +14,27 @@
 
 namespace gemel::sim::sharding {
 
+/// Where the writes of a command stand in the client's batch, which bulkWrite takes apart.
+struct BatchPart {
+  std::int32_t first_id = 0;
+  bool is_whole = true;
+};
+
 /// The numbers by which shards know the statements of a retryable write, and the shards on which an
 /// earlier attempt has run them.
 ///
 /// A shard answers a retry from its oplog, but the chunk may have left it since. MongoDB moves that
 /// history with the chunk. Here the router asks, and sends the retry to the shard that has it.
+///
+/// A statement that has run nowhere may still be on its way, and the retry may choose another shard
+/// for it, by drawing another _id. So a shard that has been asked refuses all earlier attempts.
 class StatementIds {
  public:
-  /// The statement at position 0 has the number `first`.
-  StatementIds(Errand& errand, std::int32_t first, std::size_t count)
-      : errand_(errand), first_(first), count_(count) {}
+  StatementIds(Errand& errand, BatchPart part, std::size_t count)
+      : errand_(errand),
+        first_(part.first_id),
+        count_(count),
+        is_alone_(part.is_whole && count == 1) {}
 
   Target TargetFor(const std::string& shard, std::vector<std::int32_t> positions) const;
 
@@ -36,6 +47,7 @@ class StatementIds {
   Errand& errand_;
   std::int32_t first_;
   std::size_t count_;
+  bool is_alone_;
   Version learnt_at_ = -1;
   std::map<std::int32_t, std::string> shards_;
 };
@@ -63,7 +75,7 @@ Task RunOnShards(Errand& errand, const document::Statement& statement, std::int3
                  StatementIds& ids, CommandMaker make, std::vector<Bson>& replies);
 
 /// Runs an insert, an update or a delete, whether or not its collection is sharded.
-Task RunBatch(Errand& errand, std::int32_t first_id);
+Task RunBatch(Errand& errand, BatchPart part);
 
 /// As RecoverFromStaleMap, and makes the database again if it has been dropped.
 Task RecoverForWrite(Errand& errand, int& tries);

@@ -70,10 +70,12 @@ Task DecideAndFinish(Router& router, RouterSession& session, bool proposal,
   commits = ExpectOk(decision).Get("commit").IsTrue();
   if (commits) writers = StringsIn(decision.Get("participants"));
 
+  std::ranges::stable_partition(writers, [&](const auto& one) { return one != session.recipient; });
   const Bson finish = Doc({{"_shardsvrFinishTransaction", session.id}, {"commit", commits}});
   std::vector<Call> calls;
   for (const std::string& shard : writers) {
     if (!commits) AbortOn(router.caller(), session, shard);
+    if (shard == session.recipient) co_await AwaitAll(calls);
     calls.push_back(router.caller().Ask(shard, "admin", finish));
   }
   co_await AwaitAll(calls);
@@ -114,8 +116,7 @@ Task CommitInTwoPhases(Router& router, RouterSession& session, std::vector<std::
 }
 
 /// For a transaction that this router never saw. Whatever has not committed yet is aborted.
-Task RecoverOutcome(Errand& errand, RouterSession& session) {
-  Router& router = errand.router();
+Task RecoverOutcome(Router& router, RouterSession& session) {
   co_await router.FetchMap();
   const std::vector<std::string> shards = router.map()->ShardNames();
   bool commits = false;
@@ -137,7 +138,27 @@ Task RecoverOutcome(Errand& errand, RouterSession& session) {
   FailAsAborted(session);
 }
 
+/// The phases have waited for majorities, and the client may have asked for more.
+Task AwaitWriteConcern(const Courier& courier, std::vector<std::string> writers, Bson& reply) {
+  const Value copies = courier.write_concern().Get("w");
+  if (copies.missing() || Equal(copies, "majority") || Equal(copies, 1)) co_return;
+  const Bson wait = Doc({{"_shardsvrAwaitCopies", 1}, {"writeConcern", courier.write_concern()}});
+  for (const std::string& shard : writers) {
+    const Bson waited = co_await courier.router().caller().Ask(shard, "admin", wait);
+    const Bson failure = Doc({{"code", waited.Get("code")}, {"errmsg", waited.Get("errmsg")}});
+    const Value unmet = IsOk(waited) ? waited.Get("writeConcernError") : Value(failure);
+    if (unmet.missing()) continue;
+    reply = Doc({{"writeConcernError", unmet}, {"ok", 1.0}});
+    break;
+  }
+}
+
 }  // namespace
+
+void RouterSession::NoteWrite(const Call& call) {
+  std::erase_if(writes, std::mem_fn(&Call::is_over));
+  writes.push_back(call);
+}
 
 std::shared_ptr<RouterSession> RouterSessions::Join(Request& request) {
   const document::RequestOptions& options = request.options;
@@ -227,16 +248,16 @@ Task PassGate(Errand& errand) {
   }
 }
 
-Task RouteCommit(Errand& errand) {
-  Router& router = errand.router();
-  RouterSession& session = errand.RequireTransaction();
+Task Commit(const Courier& courier, Bson command, Bson& reply) {
+  Router& router = courier.router();
+  RouterSession& session = *courier.session();
   co_await AwaitNone(router, router.sessions().snapshots_opening);
   const AtGate committing(router.sessions(), router.sessions().commits_under_way);
   if (session.phase == Phase::kAborted) FailAsAborted(session);
   session.is_repeated = session.phase != Phase::kOpen;
   if (session.phase == Phase::kOpen) session.phase = Phase::kCommitting;
   if (session.participants.empty() && session.is_repeated && session.phase != Phase::kCommitted) {
-    co_await RecoverOutcome(errand, session);
+    co_await RecoverOutcome(router, session);
   }
 
   std::vector<std::string> writers;
@@ -251,17 +272,24 @@ Task RouteCommit(Errand& errand) {
     if (std::ranges::count(writers, shard) == 0) AbortOn(router.caller(), session, shard);
   }
   if (writers.size() == 1 || !router.mechanisms().commits_in_two_phases) {
-    Bson reply;
     for (const std::string& shard : writers) {
       const Target target{shard};
-      reply = co_await errand.Send(target, errand.body(), Purpose::kAsAsked);
+      reply = co_await courier.Send(target, command, Purpose::kAsAsked);
       ExpectOk(reply);
     }
-    if (!writers.empty()) errand.ReplyWith(reply);
-  } else if (writers.size() > 1 && session.phase != Phase::kCommitted) {
-    co_await CommitInTwoPhases(router, session, writers);
+  } else if (writers.size() > 1) {
+    if (session.phase != Phase::kCommitted) co_await CommitInTwoPhases(router, session, writers);
+    session.phase = Phase::kCommitted;
+    co_await AwaitWriteConcern(courier, writers, reply);
   }
   session.phase = Phase::kCommitted;
+}
+
+Task RouteCommit(Errand& errand) {
+  errand.RequireTransaction();
+  Bson reply;
+  co_await Commit(errand, errand.body(), reply);
+  if (!reply.empty()) errand.ReplyWith(reply);
 }
 
 Task RouteAbort(Errand& errand) {

@@ -25,6 +25,7 @@
 
 namespace gemel::sim::sharding {
 
+class Courier;
 class Errand;
 
 /// What the router knows of a session's highest txnNumber.
@@ -37,11 +38,20 @@ struct RouterSession {
   Phase phase = Phase::kAborted;
   /// Whether a request with this number may have come before.
   bool is_repeated = false;
+  /// Whether the transaction began as a retryable write: see key_change.h.
+  bool was_retryable = false;
   Time last_used;
+
+  /// The calls of a retryable write that may still be under way.
+  std::vector<Call> writes;
+  void NoteWrite(const Call& call);
 
   Bson read_concern;
   /// The shards that have had a statement, and whether any was a write.
   std::map<std::string, bool> participants;
+  /// The shard that a document has moved to, if any. It is the last to be told of the commit, so
+  /// that a change stream shows the insert after the delete.
+  std::string recipient;
 };
 
 class RouterSessions {
@@ -78,6 +88,9 @@ class RouterSessions {
 
 /// Comes before a request's own work.
 Task PassGate(Errand& errand);
+
+/// `command` is a commitTransaction. The reply stays empty if there is nothing to say but "ok".
+Task Commit(const Courier& courier, Bson command, Bson& reply);
 
 Task RouteCommit(Errand& errand);
 Task RouteAbort(Errand& errand);

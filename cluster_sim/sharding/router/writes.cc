@@ -5,7 +5,9 @@
 // it goes a run at a time, and with a hashed key most runs are one write long.
 #include <algorithm>
 
+#include "cluster_sim/sharding/router/key_change.h"
 #include "cluster_sim/sharding/router/statement.h"
+#include "cluster_sim/sharding/shard/shard.h"
 
 namespace gemel::sim::sharding {
 namespace {
@@ -27,6 +29,7 @@ class Tally {
     Renumber(reply.Get("upserted"), positions, upserts_);
     Renumber(reply.Get("writeErrors"), positions, errors_);
     if (!reply.Get("writeConcernError").missing()) unmet_concern_ = reply;
+    if (const Value left = reply.Get(kEmigrant); !left.missing()) emigrant_ = Bson(left.document());
   }
 
   void AddError(std::int32_t position, const Error& error) {
@@ -45,6 +48,7 @@ class Tally {
                 {"nModified", OnlyIf(has_updates, Value::Integer(modified_))},
                 {"writeConcernError", unmet_concern_.Get("writeConcernError")},
                 {"errorLabels", unmet_concern_.Get("errorLabels")},
+                {kEmigrant, OnlyIf(!emigrant_.empty(), emigrant_)},
                 {"ok", 1.0}});
   }
 
@@ -71,13 +75,14 @@ class Tally {
   Entries upserts_;
   Entries errors_;
   Bson unmet_concern_;
+  Bson emigrant_;
 };
 
 class Batch {
  public:
-  Batch(Errand& errand, std::string_view list_name, std::int32_t first_id);
+  Batch(Errand& errand, std::string_view list_name, BatchPart part);
 
-  Task Run();
+  Task Run(Bson& reply);
 
  private:
   using Shares = std::map<std::string, Positions>;
@@ -104,7 +109,7 @@ class Batch {
   Tally tally_;
 };
 
-Batch::Batch(Errand& errand, std::string_view list_name, std::int32_t first_id)
+Batch::Batch(Errand& errand, std::string_view list_name, BatchPart part)
     : errand_(errand),
       list_name_(list_name),
       frame_(errand.body().With({{list_name, {}}})),
@@ -117,10 +122,10 @@ Batch::Batch(Errand& errand, std::string_view list_name, std::int32_t first_id)
     pending_.insert(pending_.end(), static_cast<std::int32_t>(writes_.size()));
     writes_.emplace_back(write);
   }
-  ids_.emplace(errand, first_id, writes_.size());
+  ids_.emplace(errand, part, writes_.size());
 }
 
-Task Batch::Run() {
+Task Batch::Run(Bson& reply) {
   for (int tries = 0; !pending_.empty() && !must_stop();) {
     co_await ids_->Learn();
     const Shares shares = Deal();
@@ -136,7 +141,7 @@ Task Batch::Run() {
       tries = 0;
     }
   }
-  errand_.ReplyWith(tally_.Finish(list_name_ == "updates"));
+  reply = tally_.Finish(list_name_ == "updates");
 }
 
 std::optional<std::string> Batch::ShardFor(std::int32_t position) {
@@ -215,42 +220,44 @@ void CheckWritable(const Errand& errand) {
   }
 }
 
-}  // namespace
-
-Task RunBatch(Errand& errand, std::int32_t first_id) {
+Task SendBatch(BatchPart part, Errand& errand, Bson& reply) {
   const std::string_view verb = errand.request().command.name;
   Batch batch(errand,
               verb == "insert"   ? "documents"
               : verb == "update" ? "updates"
                                  : "deletes",
-              first_id);
-  co_await batch.Run();
+              part);
+  co_await batch.Run(reply);
 }
 
-Task RouteWrites(Errand& errand) {
-  CheckWritable(errand);
-  if (errand.sharded() == nullptr) {
-    co_await errand.PassOn(errand.PrimaryOf(errand.name()), Purpose::kWrite);
-    co_return;
-  }
-  co_await RunBatch(errand, 0);
-}
-
-Task RouteFindAndModify(Errand& errand) {
-  CheckWritable(errand);
-  if (errand.sharded() == nullptr) {
-    co_await errand.PassOn(errand.PrimaryOf(errand.name()), Purpose::kWrite);
-    co_return;
-  }
+Task SendFindAndModify(Errand& errand, Bson& reply) {
   const document::Statement statement = TakeStatementsOf(errand.request()).front();
   const CommandMaker make = [&](const Bson& filter, bool may_insert) {
     const Bson command = filter.empty() ? errand.body() : errand.body().With({{"query", filter}});
     return may_insert ? command : command.With({{"upsert", {}}});
   };
-  StatementIds ids(errand, 0, 1);
+  StatementIds ids(errand, {}, 1);
   std::vector<Bson> replies;
   co_await RunOnShards(errand, statement, 0, ids, make, replies);
-  errand.ReplyWith(replies.back());
+  reply = replies.back();
+}
+
+}  // namespace
+
+Task RunBatch(Errand& errand, BatchPart part) {
+  return WriteAndReply(errand, std::bind_front(SendBatch, part));
+}
+
+Task RouteWrites(Errand& errand) {
+  CheckWritable(errand);
+  if (errand.sharded() != nullptr) return RunBatch(errand, {});
+  return errand.PassOn(errand.PrimaryOf(errand.name()), Purpose::kWrite);
+}
+
+Task RouteFindAndModify(Errand& errand) {
+  CheckWritable(errand);
+  if (errand.sharded() != nullptr) return WriteAndReply(errand, SendFindAndModify);
+  return errand.PassOn(errand.PrimaryOf(errand.name()), Purpose::kWrite);
 }
 
 }  // namespace gemel::sim::sharding

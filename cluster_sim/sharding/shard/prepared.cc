@@ -34,6 +34,17 @@ std::optional<document::Origin> OriginOf(const Bson& id, State& state) {
   return session->number() <= origin.transaction_number ? std::optional(origin) : std::nullopt;
 }
 
+/// After an election the session knows nothing of its transaction, and would let the number be used
+/// for a retryable write. See router/key_change.h for how that could come about.
+void RecordCommit(const document::Origin& origin, State& state) {
+  const Time now = state.clock.Now();
+  if (state.sessions.Use(origin.session, now)->is_busy) return;
+  state.sessions.End(origin.session);
+  const auto session = state.sessions.Use(origin.session, now);
+  session->BeginTransaction(origin.transaction_number, nullptr, now);
+  session->NoteCommitted();
+}
+
 }  // namespace
 
 void PreparedTransactions::Prepare(const Bson& id, document::LogicalSession& session) {
@@ -66,6 +77,7 @@ void PreparedTransactions::Finish(const Bson& id, bool commits) {
   if (!prepared) return;
   if (!commits) return Erase(state_, kPrepared, id);
   state_.oplog.MarkAsMigration(false);  // These are a client's writes.
+  const std::optional<document::Origin> origin = OriginOf(id, state_);
   Atomically(
       state_,
       [&] {
@@ -74,7 +86,8 @@ void PreparedTransactions::Finish(const Bson& id, bool commits) {
         }
         Erase(state_, kPrepared, id);
       },
-      OriginOf(id, state_));
+      origin);
+  if (origin) RecordCommit(*origin, state_);
 }
 
 std::vector<Bson> PreparedTransactions::Ids() {

@@ -12,16 +12,41 @@ using document::Collection;
 using document::Condition;
 using document::Role;
 
-/// Opens a transaction's snapshot, and reads nothing.
-Task JoinTransaction(Shard& /*shard*/, Request& /*request*/) { co_return; }
+/// For a command that is sent only for its transaction or its write concern.
+Task DoNothing(Shard& /*shard*/, Request& /*request*/) { co_return; }
 
 Task CatchUp(Shard& shard, Request& /*request*/) {
   shard.WriteNoOp();
   return shard.AwaitMajority();
 }
 
-/// Which statements of a retryable write have run here.
-Task ListStatementsRun(Shard& /*shard*/, Request& request) {
+/// Adds to each row the index key that found it. The router needs the rest, to merge in order.
+class RowsWithKeys final : public document::Stage {
+ public:
+  explicit RowsWithKeys(document::StagePtr rows) : Stage("RETURN_KEY", std::move(rows)) {}
+
+ private:
+  document::Pull Produce(document::Row& row) override {
+    const document::Pull pull = input().Next(row);
+    if (pull != document::Pull::kRow) return pull;
+    const std::optional<std::string> key = IndexKeyOf(row);
+    shown_ = Bson(row.document).With({{kIndexKeyField, key ? Document(*key) : Document()}});
+    row.document = shown_.view();
+    return pull;
+  }
+
+  Bson shown_;
+};
+
+Task FindWithKeys(Request& request) {
+  std::unique_ptr<document::Cursor> cursor = PlanFind(request);
+  cursor->plan = std::make_unique<RowsWithKeys>(std::move(cursor->plan));
+  return ReplyWithCursor(request, std::move(cursor), {document::FirstBatch::kDefaultSize});
+}
+
+/// Which statements of a retryable write have run here. No earlier attempt will run another.
+Task ListStatementsRun(Shard& shard, Request& request) {
+  shard.FenceOff(request.options.session_id, Duration(NumberIn(request.arguments.Take("attempt"))));
   Builder run = request.reply.OpenArray("run");
   const std::int64_t count = NumberIn(request.command.value);
   for (std::int32_t id = 0; id < count && request.session != nullptr; ++id) {
@@ -44,7 +69,9 @@ constexpr Command kCommands[] = {
     {"_shardsvrBeginReceiving", CommandOf<Shard, BeginReceiving>},
     {"_shardsvrReceive", CommandOf<Shard, Receive>},
     {"_shardsvrListStatementsRun", CommandOf<Shard, ListStatementsRun>, Role::kWrites},
-    {"_shardsvrJoinTransaction", CommandOf<Shard, JoinTransaction>, Role::kReads},
+    {"_shardsvrJoinTransaction", CommandOf<Shard, DoNothing>, Role::kReads},
+    {"_shardsvrAwaitCopies", CommandOf<Shard, DoNothing>, Role::kWrites},
+    {"_shardsvrFindWithKeys", FindWithKeys, Role::kReads},
     {"_shardsvrCatchUp", CommandOf<Shard, CatchUp>},
     {"prepareTransaction", CommandOf<Shard, PrepareTransaction>, Role::kEndsTransaction},
     {"_shardsvrFinishTransaction", CommandOf<Shard, FinishTransaction>},
@@ -61,16 +88,48 @@ std::vector<std::string> NamesIn(Document routing) {
   return names;
 }
 
-void CheckUpdate(const Placement& placement, bool has_number, const Document* before,
-                 Document after) {
-  const std::optional<std::string> key = placement.key->KeyOf(after);
-  if (!key) Fail(Code::kNotSingleValueField, "a field of a shard key cannot be an array");
-  if (before != nullptr && placement.key->KeyOf(*before) == key) return;
-  if (before != nullptr && !has_number) {
-    Fail(Code::kIllegalOperation, "only a transaction or a retryable write can change a shard key");
+/// The first of them, which it is about. Empty for a router's scratch collection.
+std::string SubjectOf(Document routing) {
+  return StringIn(DocumentIn(routing.Get("names")).First().value);
+}
+
+/// Decides what becomes of an update that changes the shard key. The rules are MongoDB's.
+struct KeyGuard {
+  bool operator()(const Document* before, Document after, bool is_of_many) const {
+    const std::optional<std::string> key = placement->key->KeyOf(after);
+    if (!key) Fail(Code::kNotSingleValueField, "a field of a shard key cannot be an array");
+    if (before == nullptr) return placement->owned.Contains(*key);
+    if (placement->key->KeyOf(*before) == key) return true;
+    if (is_of_many) Fail(Code::kInvalidOptions, "an update of many cannot change a shard key");
+    if (!options.transaction_number) {
+      Fail(Code::kIllegalOperation,
+           "only a transaction or a retryable write can change a shard key");
+    }
+    if (placement->owned.Contains(*key)) return true;
+    if (!is_alone) {
+      Fail(Code::kInvalidOptions,
+           "an update that moves a document to another shard must be the only write of its batch");
+    }
+    if (!options.is_in_transaction) Fail(kWouldChangeOwningShard, "this takes a transaction");
+    *emigrant = Bson(after);
+    return false;
   }
-  if (!placement.owned.Contains(*key))
-    Unsupported("an update that moves a document to another shard");
+
+  std::shared_ptr<const Placement> placement;
+  document::RequestOptions options;
+  bool is_alone = false;
+  std::shared_ptr<Bson> emigrant = std::make_shared<Bson>();
+};
+
+/// A retryable write that has written nothing may be sent again as a transaction of its number.
+void FreeNumberOf(const Request& request) {
+  document::Sessions& sessions = request.state.sessions;
+  const auto session = sessions.Use(request.options.session_id, request.now);
+  if (session->number() == request.options.transaction_number &&
+      session->phase() == document::LogicalSession::Phase::kRetryableWrite &&
+      !session->WriteOf(0)) {
+    sessions.End(request.options.session_id);
+  }
 }
 
 }  // namespace
@@ -95,6 +154,9 @@ Shard::Shard(replication::LocalMember& member, const Directory& directory,
     : PrimaryRole(member, directory, mechanisms, kCommands) {}
 
 void Shard::Tick() {
+  std::erase_if(fences_, [this](const auto& fence) {
+    return process().Elapsed() - fence.second > document::Sessions::kIdleLimit;
+  });
   if (!prepared_.Overdue().empty()) StartChore(kResolveTransactions);
   for (const std::string& name : placements_.Names()) {
     const auto placement = placements_.Of(name);
@@ -107,6 +169,10 @@ Task Shard::Run(Request& request, const Command& command) {
   const Document routing =
       Callee::HasBrought(request) ? request.arguments.TakeDocument("routing") : Document();
   if (routing.empty()) return PrimaryRole::Run(request, command);
+  const bool may_be_secondary = !routing.Get("owned").missing() && !routing.Get("writes").IsTrue();
+  if (may_be_secondary && (!is_primary() || command.name == "getMore")) {
+    return RunOnSecondary(request, command, routing);
+  }
   return WhilePrimary(RunRouted(request, command, routing), routing.Get("fromMigrate").IsTrue());
 }
 
@@ -122,19 +188,78 @@ Task Shard::RunRouted(Request& request, const Command& command, Document routing
   };
   co_await Await(may_start, "a migration or a commit to end");
   for (const std::string& name : names) CheckVersion(request, *placements_.Of(name), routing);
+  CheckAttempt(request, routing);
+  if (routing.Get("wasRetryable").IsTrue()) FreeNumberOf(request);
 
   for (const Value id : ElementsIn(routing.Get("stmtIds"))) {
     const std::int64_t number =
         std::clamp<std::int64_t>(NumberIn(id), 0, document::kMaxWritesInBatch);
     request.statement_ids.push_back(static_cast<std::int32_t>(number));
   }
-  request.horizon = HorizonOf(request, routing);
+  const KeyGuard guard{placements_.Of(SubjectOf(routing)), request.options,
+                       routing.Get("isAlone").IsTrue()};
+  const std::shared_ptr<document::Horizon> horizon = HorizonOf(routing);
+  if (guard.placement->key) horizon->keeps_updated = guard;
+  request.horizon = horizon;
   std::optional<Writing> writing;
   if (routing.Get("writes").IsTrue()) writing.emplace(*this, names);
   if (request.role == Role::kReads || request.role == Role::kWrites) {
     load_ += std::max<std::int64_t>(1, std::ssize(request.statement_ids));
   }
   co_await RunInSession(request, command);
+  if (!guard.emigrant->empty()) request.reply.Add(kEmigrant, *guard.emigrant);
+}
+
+// The primary does not know of this reader, and deletes a chunk that has left without waiting for
+// it. So each batch is good only if nothing has changed hands by the time that it is complete.
+Task Shard::RunOnSecondary(Request& request, const Command& command, Document routing) {
+  const bool opens = command.name != "getMore";
+  if (opens) {
+    const std::function<bool()> may_start = [&] { return HasCaughtUpWith(routing); };
+    co_await Await(may_start, "a migration to reach this secondary");
+    for (const std::string& name : NamesIn(routing)) {
+      CheckVersion(request, *placements_.Of(name), routing);
+    }
+    request.horizon = HorizonOf(routing);
+    process().Count("read on a secondary");
+  }
+  co_await RunInSession(request, command);
+  if (!HasChangedSince(routing)) co_return;
+  Fail(opens ? Code::kStaleConfig : Code::kQueryPlanKilled,
+       "a chunk moved while a secondary of {} was being read", name());
+}
+
+bool Shard::HasChangedSince(Document routing) {
+  return std::ranges::any_of(NamesIn(routing), [&](const std::string& name) {
+    return placements_.Of(name)->version > NumberIn(routing.Get("version"));
+  });
+}
+
+bool Shard::HasCaughtUpWith(Document routing) {
+  if (HasChangedSince(routing)) return true;  // It is the router that is behind.
+  const auto is_frozen = [this](const std::string& name) {
+    return placements_.Of(name)->is_frozen;
+  };
+  const auto placement = placements_.Of(SubjectOf(routing));
+  return std::ranges::none_of(NamesIn(routing), is_frozen) &&
+         placement->owned == KeyRanges::FromBson(routing.Get("owned")) &&
+         placement->version >= NumberIn(routing.Get("arrivedAt")) &&
+         placements_.VersionOf(placement->name) >= NumberIn(routing.Get("databaseArrivedAt"));
+}
+
+void Shard::FenceOff(std::string_view session_id, Duration attempt) {
+  Duration& fence = fences_[std::string(session_id)];
+  fence = std::max(fence, attempt);
+}
+
+void Shard::CheckAttempt(const Request& request, Document routing) {
+  const Value attempt = routing.Get("attempt");
+  const auto fence = fences_.find(request.options.session_id);
+  if (attempt.missing() || fence == fences_.end() || Duration(attempt.integer()) >= fence->second) {
+    return;
+  }
+  process().Note("late write refused", "{} has been sent again", request.command.name);
+  Fail(Code::kTransactionTooOld, "this write has been sent again since");
 }
 
 bool Shard::MayStart(const Request& request, const std::vector<std::string>& names) {
@@ -172,14 +297,14 @@ void Shard::CheckVersion(const Request& request, const Placement& placement, Doc
   }
 }
 
-std::shared_ptr<const document::Horizon> Shard::HorizonOf(const Request& request,
-                                                          Document routing) {
-  const auto placement =
-      placements_.Pin(placements_.Of(StringIn(DocumentIn(routing.Get("names")).First().value)));
+std::shared_ptr<document::Horizon> Shard::HorizonOf(Document routing) {
+  const auto placement = placements_.Pin(placements_.Of(SubjectOf(routing)));
   // A write to many shards that is tried again is not for the keys that it has dealt with.
   const KeyRanges done = KeyRanges::FromBson(routing.Get("done"));
-  const auto is_visible = [this, placement, done, term = term()](Value stored) {
-    CheckPrimaryIn(term);  // The next primary does not know of this reader, and may delete orphans.
+  const std::optional<std::int64_t> led_in = is_primary() ? std::optional(term()) : std::nullopt;
+  const auto is_visible = [this, placement, done, led_in](Value stored) {
+    // The next primary does not know of this reader, and may delete orphans.
+    if (led_in) CheckPrimaryIn(*led_in);
     const std::optional<std::string> key = placement->key->KeyOf(stored.document());
     if (key && placement->owned.Contains(*key)) return !done.Contains(*key);
     process().Count("orphan hidden");
@@ -197,11 +322,9 @@ std::shared_ptr<const document::Horizon> Shard::HorizonOf(const Request& request
     Fail(Code::kCommandOnShardedViewNotSupportedOnMongod,
          "{} is sharded, and one shard cannot read it for a view or a stage", read.full_name());
   };
-  if (!placement->key) return horizon;
-  horizon->check_update = [placement, has_number = request.options.transaction_number.has_value()](
-                              const Collection& /*written*/, const Document* before,
-                              Document after) {
-    CheckUpdate(*placement, has_number, before, after);
+  horizon->check_replaceable = [this](const Collection& old) {
+    if (!placements_.Of(old.full_name())->key) return;
+    Fail(Code::kIllegalOperation, "{} is sharded, and cannot be replaced", old.full_name());
   };
   return horizon;
 }

@@ -9,6 +9,9 @@
 // with StaleConfig, and the router fetches the map and tries again. While a change is being
 // decided, the command waits. So a command runs only where the router and the shard agree on what
 // the shard owns.
+//
+// A secondary learns of changes late, through the oplog. So a read that may reach one also says
+// what the shard owns by the router's map, and a secondary waits until it has come so far.
 #pragma once
 
 #include <set>
@@ -18,6 +21,11 @@
 #include "cluster_sim/sharding/shard/prepared.h"
 
 namespace gemel::sim::sharding {
+
+// What a shard tells the router for router/key_change.h and for a find with `returnKey`.
+inline constexpr Code kWouldChangeOwningShard{283};
+inline constexpr std::string_view kEmigrant = "emigrant";
+inline constexpr std::string_view kIndexKeyField = "$returnKey";
 
 class Shard final : public PrimaryRole {
  public:
@@ -31,6 +39,9 @@ class Shard final : public PrimaryRole {
   /// Whether a command or a transaction may yet write to a collection, or anywhere in a database.
   bool IsBeingWritten(std::string_view name);
 
+  /// From now on it refuses the writes of a session's earlier attempts: see router/statement.h.
+  void FenceOff(std::string_view session_id, Duration attempt);
+
   /// How many reads and single writes it has been sent since this was last called.
   std::int64_t TakeLoad() { return std::exchange(load_, 0); }
 
@@ -39,14 +50,20 @@ class Shard final : public PrimaryRole {
 
   void Tick() override;
   Task RunRouted(Request& request, const Command& command, Document routing);
+  Task RunOnSecondary(Request& request, const Command& command, Document routing);
+  bool HasCaughtUpWith(Document routing);
+  bool HasChangedSince(Document routing);
+  void CheckAttempt(const Request& request, Document routing);
   bool MayStart(const Request& request, const std::vector<std::string>& names);
   void CheckVersion(const Request& request, const Placement& placement, Document routing);
-  std::shared_ptr<const document::Horizon> HorizonOf(const Request& request, Document routing);
+  std::shared_ptr<document::Horizon> HorizonOf(Document routing);
 
   Placements placements_{state()};
   PreparedTransactions prepared_{state()};
   /// A name for each running command that may write to it.
   std::multiset<std::string> being_written_;
+  /// The latest attempt of each session that has retried a write.
+  std::map<std::string, Duration, std::less<>> fences_;
   std::int64_t load_ = 0;
 };
 

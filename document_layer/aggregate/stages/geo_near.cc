@@ -8,6 +8,7 @@
 #include "document_layer/aggregate/stages/stages.h"
 #include "document_layer/geo/locations.h"
 #include "document_layer/geo/operators.h"
+#include "document_layer/plan/horizon.h"
 #include "document_layer/plan/searches.h"
 #include "document_layer/store/catalog.h"
 #include "document_layer/table.h"
@@ -130,6 +131,28 @@ Transform ParseAnnotation(Document options, const std::shared_ptr<const Metadata
   };
 }
 
+/// On a router the shards search. They do not have the variables, so they are sent their values.
+Step SearchElsewhere(Document options, const std::shared_ptr<Query>& query, Pipeline& pipeline) {
+  Context& context = pipeline.context();
+  std::vector<std::pair<std::string_view, std::shared_ptr<const Expression>>> expressions;
+  for (const std::string_view name : {"near", "minDistance", "maxDistance"}) {
+    const Value written = options.Get(name);
+    if (!written.missing()) expressions.emplace_back(name, ParseExpression(written, context));
+  }
+  return {.open = [=, &context, collection = pipeline.collection()](StagePtr /*input*/,
+                                                                    const Demand& demand) {
+    bson::Arena arena;
+    Document constants = options;
+    for (const auto& [name, expression] : expressions) {
+      const Value value = expression->Evaluate({{}, arena, context});
+      const Document literal = MakeDocument(arena, {{"$literal", value}});
+      constants = WithField(constants, name, literal, arena);
+    }
+    query->limit = demand.rows;
+    return context.horizon->fetch_near(collection, constants, query, context);
+  }};
+}
+
 }  // namespace
 
 void CompileGeoNear(Value operand, Pipeline& pipeline) {
@@ -154,6 +177,9 @@ void CompileGeoNear(Value operand, Pipeline& pipeline) {
   };
   if (!std::ranges::all_of(pipeline.steps(), does_nothing))
     Fail(Location(40603), "$geoNear must come first");
+  if (context.horizon != nullptr && context.horizon->fetch_near) {
+    return pipeline.Add(SearchElsewhere(options, query, pipeline));
+  }
   near.path = ParseKey(options.Get("key"), pipeline);
   query->filter = {.children = {std::move(query->filter), std::move(near)}};
   query->search = FindSearch(query->filter);

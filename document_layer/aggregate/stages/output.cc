@@ -7,6 +7,7 @@
 #include "document_layer/aggregate/stages/stages.h"
 #include "document_layer/arguments.h"
 #include "document_layer/oplog/delta.h"
+#include "document_layer/plan/horizon.h"
 #include "document_layer/plan/sorter.h"
 #include "document_layer/query/collation.h"
 #include "document_layer/store/writer.h"
@@ -70,9 +71,18 @@ class Out final : public BlockingStage {
 
   Pull Emit(Row& /*row*/) override {
     if (!std::exchange(is_done_, true)) {
+      CheckReplaceable();
       context().catalog.Rename(Draft(), target_.database, target_.collection);
     }
     return Pull::kEnd;
+  }
+
+  void CheckReplaceable() {
+    const Horizon* horizon = context().horizon.get();
+    if (horizon == nullptr || !horizon->check_replaceable) return;
+    if (const auto old = context().catalog.Find(target_.database, target_.collection)) {
+      horizon->check_replaceable(*old);
+    }
   }
 
   /// It has the options and indexes of the collection that it will replace.
@@ -104,6 +114,11 @@ class Out final : public BlockingStage {
   std::string copy_;
   bool is_done_ = false;
 };
+
+/// Whether a $merge writes to one shard's part of a collection.
+bool IsSharded(const Context& context) {
+  return context.horizon != nullptr && context.horizon->keeps_updated;
+}
 
 struct MergePlan {
   Target target;
@@ -180,6 +195,8 @@ class Merge final : public BlockingStage {
     }
     const auto [after, modified] = UpdateToApply().Apply(match.document, query_->filter);
     if (!modified) return;
+    // Only a transaction can move a document, and no $merge is in one. So this fails, or keeps it.
+    if (IsSharded(context())) context().horizon->keeps_updated(&match.document, after, false);
     DeltaMaker delta(written_update_);
     context().writer.Replace(*collection_, match.record, match.document, after,
                              context().validation,
@@ -243,6 +260,7 @@ void RequireUniqueIndex(const MergePlan& plan, Context& context) {
     Fail(Code::kCommandNotSupportedOnView, "$merge cannot write to a time series");
   }
   if (plan.on == std::vector{Path("_id")}) return;
+  if (IsSharded(context) && std::ranges::count(plan.on, Path("_id")) > 0) return;
   const auto suits = [&](const std::shared_ptr<Index>& index) {
     return index->unique && index->ready() && !index->partial_filter &&
            std::ranges::is_permutation(index->paths, plan.on) &&

@@ -7,8 +7,9 @@ const { MongoClient, MongoNetworkError } = require("mongodb");
 const PRIMARY_STEPPED_DOWN = 189;
 
 // The driver retries by itself, with two exceptions. Real MongoDB may refuse a write during a
-// step-down without saying that it can be retried. And if the driver's monitor notices a crash before
-// the write's own connection does, the driver forgets that the server had retryable writes.
+// step-down without saying that it can be retried. And when a primary crashes, the driver may see its
+// monitor's connection close before the write's. It then takes the write's error for stale, and does
+// not label it as retryable. That happens with real MongoDB as it does with Gemel.
 async function write(attempt, isDone) {
   try {
     await attempt();
