@@ -13,18 +13,41 @@ namespace {
 constexpr std::size_t kMostUnsentBytes = std::size_t{4} << 20;
 // Above any protocol's largest frame, so only requests sent far ahead can reach it.
 constexpr std::size_t kMostWaitingBytes = std::size_t{128} << 20;
+// A quicker commit synced nothing, and is not worth sharing.
+constexpr std::chrono::microseconds kSlowCommit{100};
 
 }  // namespace
 
 void Turn::HoldUntilEnd(std::shared_ptr<SocketChannel> channel) {
-  if (held_.empty()) asio::post(events_, [this] { End(); });
+  const bool completes_group = expected_back_.erase(channel.get()) > 0 && expected_back_.empty();
+  if (held_.empty() || completes_group) asio::post(events_, [this] { EndOrWait(); });
   held_.push_back(std::move(channel));
+}
+
+void Turn::EndOrWait() {
+  if (expected_back_.empty() || !service_.HasUncommittedWrites() ||
+      std::chrono::steady_clock::now() >= patience_.expiry()) {
+    return End();
+  }
+  patience_.async_wait([this](asio::error_code moved) {
+    if (!moved) End();
+  });
+}
+
+void Turn::Commit() {
+  const auto start = std::chrono::steady_clock::now();
+  service_.Commit();
+  const auto time = std::chrono::steady_clock::now() - start;
+  expected_back_.clear();
+  patience_.expires_after(time / 2);
+  if (time < kSlowCommit) return;
+  for (const auto& channel : releasing_) expected_back_.insert(channel.get());
 }
 
 void Turn::End() {
   std::swap(held_, releasing_);
   try {
-    if (service_.HasUncommittedWrites()) service_.Commit();
+    if (service_.HasUncommittedWrites()) Commit();
   } catch (const std::exception& failure) {
     fmt::print(stderr, "gemel: a commit failed: {}\n", failure.what());
     for (const auto& channel : releasing_) channel->RetractOutput(failure.what());

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <memory>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "base/input_buffer.h"
@@ -22,6 +23,10 @@ class SocketChannel;
 /// Gathers the channels whose replies wait for the next commit. Replies wait even when there is
 /// nothing to commit: waking a client costs more than a request, and a burst wakes it only once.
 /// The service's Tick is a turn too.
+///
+/// Left to themselves, busy writers fall into two groups: one is being synced while the other's
+/// requests arrive. So after a slow commit the next waits for the clients of the last to come back,
+/// though no longer than half of that commit's time. A lone client never waits.
 class Turn {
  public:
   Turn(asio::io_context& events, Service& service) : events_(events), service_(service) {
@@ -35,6 +40,8 @@ class Turn {
   void End();
 
  private:
+  void EndOrWait();
+  void Commit();
   void ScheduleTick();
   void Tick();
 
@@ -43,6 +50,8 @@ class Turn {
   asio::steady_timer tick_{events_, asio::steady_timer::time_point::max()};
   std::vector<std::shared_ptr<SocketChannel>> held_;
   std::vector<std::shared_ptr<SocketChannel>> releasing_;
+  std::unordered_set<const SocketChannel*> expected_back_;
+  asio::steady_timer patience_{events_};
 };
 
 /// Lives as long as an operation on its socket, a wake-up or a turn refers to it.
