@@ -12,12 +12,15 @@
 
 namespace gemel::storage::lmdb {
 namespace fs = std::filesystem;
+using namespace std::chrono_literals;
 
 namespace {
 
 constexpr std::size_t kFirstMapBytes = std::size_t{4} << 20;
 constexpr std::size_t kLargestGrowthBytes = std::size_t{1} << 30;
 constexpr std::size_t kLeastBytesForHugePages = std::size_t{16} << 20;
+constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+constexpr std::size_t kBytesToPrepare = 4 * kHugePageBytes;
 constexpr unsigned kMostSpaces = 256;
 constexpr unsigned kMostSnapshots = 1 << 15;
 
@@ -66,16 +69,46 @@ void Environment::Grow() {
   const std::size_t mapped = Info().me_mapsize;
   const std::size_t wanted = mapped + std::min(mapped, kLargestGrowthBytes);
   ReserveOnDisk(wanted);
+  ForgetMap();
   // The old map is gone by the time this can fail, so there would be nothing left to read from.
   Check(mdb_env_set_mapsize(handle_.get(), wanted) == 0, "the address space can hold LMDB's file");
   AskForHugePages();
 }
 
-void Environment::AskForHugePages() const {
+void Environment::AskForHugePages() {
   const std::size_t mapped = Info().me_mapsize;
-  if (durability_ == Durability::kSynced || mapped < kLeastBytesForHugePages) return;
+  if (is_synced() || mapped < kLeastBytesForHugePages) return;
+  char* map = MapAddress();
+  if (map == nullptr) return;
+  map_ = {map, mapped};
   // It is only advice, so a kernel that cannot take it is no error.
-  if (char* map = MapAddress()) madvise(map, mapped, MADV_HUGEPAGE);
+  madvise(map, mapped, MADV_HUGEPAGE);
+}
+
+void Environment::ForgetMap() {
+  preparing_ = {};
+  map_ = {};
+  prepared_bytes_ = 0;
+}
+
+void Environment::PrepareNextPages() {
+  if (map_.empty()) return;
+  const std::size_t used = Info().me_last_pgno * PageBytes();
+  if (prepared_bytes_ >= std::min(used + kBytesToPrepare, map_.size())) return;
+  if (preparing_.valid() && preparing_.wait_for(0s) != std::future_status::ready) return;
+
+  const std::size_t first = std::max(prepared_bytes_, used / kHugePageBytes * kHugePageBytes);
+  prepared_bytes_ = std::min(first + kBytesToPrepare, map_.size());
+  // Reading leaves a page clean, so one that is never used is never written to the disk.
+  preparing_ = std::async([pages = map_.subspan(first, prepared_bytes_ - first)] {
+    madvise(pages.data(), pages.size(), MADV_POPULATE_READ);
+  });
+}
+
+std::size_t Environment::PageBytes() const {
+  MDB_stat sizes{};
+  ThrowIfFailed(mdb_env_stat(handle_.get(), &sizes));
+  return sizes.ms_psize;
 }
 
 // LMDB does not say where its map is. But a key lies in a page, and a page starts with its number.
@@ -87,11 +120,9 @@ char* Environment::MapAddress() const {
   const CursorHandle cursor = OpenCursor(reading.get(), names);
   if (!Found(mdb_cursor_get(cursor.get(), &key, nullptr, MDB_FIRST))) return nullptr;
 
-  MDB_stat sizes{};
-  ThrowIfFailed(mdb_env_stat(handle_.get(), &sizes));
   char* page = static_cast<char*>(key.mv_data);
-  page -= reinterpret_cast<std::uintptr_t>(page) % sizes.ms_psize;
-  return page - LoadLittle<std::size_t>(page) * sizes.ms_psize;
+  page -= reinterpret_cast<std::uintptr_t>(page) % PageBytes();
+  return page - LoadLittle<std::size_t>(page) * PageBytes();
 }
 
 void Environment::Rewrite() {
@@ -104,6 +135,7 @@ void Environment::Rewrite() {
   if (durability_ == Durability::kSynced) SyncPath(copy / kDataFile);
   fs::rename(copy / kDataFile, folder_ / kDataFile);
 
+  ForgetMap();
   handle_.reset();
   Open();
   fs::remove(copy);

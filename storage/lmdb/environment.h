@@ -8,6 +8,8 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
+#include <span>
 
 #include "storage/lmdb/handles.h"
 #include "storage/open_engine.h"
@@ -25,6 +27,11 @@ class Environment {
   /// open: it holds page numbers, and turns them into addresses at each use.
   void Grow();
 
+  /// For after a commit. The kernel clears each new page when it is first used, which is a quarter
+  /// of the time of a load and the cause of its slowest requests. So another thread has that done
+  /// for the pages that come next.
+  void PrepareNextPages();
+
   /// Replaces the file by a copy without free pages. There must be no transaction at all, and
   /// databases have to be opened again.
   void Rewrite();
@@ -35,13 +42,20 @@ class Environment {
  private:
   void Open();
   void ReserveOnDisk(std::size_t bytes) const;
-  void AskForHugePages() const;
+  void AskForHugePages();
+  void ForgetMap();
   char* MapAddress() const;
+  std::size_t PageBytes() const;
   TransactionHandle Begin(unsigned flags) const;
 
   std::filesystem::path folder_;
   Durability durability_;
   EnvironmentHandle handle_;
+  // Of a large, unsynced map. Otherwise it is empty.
+  std::span<char> map_;
+  std::size_t prepared_bytes_ = 0;
+  /// Destroying it waits for the thread, and must happen before the map goes.
+  std::future<void> preparing_;
 };
 
 }  // namespace gemel::storage::lmdb

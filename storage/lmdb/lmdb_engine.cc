@@ -197,6 +197,7 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
   void Persist() override {
     Transact([this] { CommitTransaction(); });
     uncommitted_.Clear();
+    environment_.PrepareNextPages();
   }
 
   void ApplyChanges(const WriteBatch& batch) {
