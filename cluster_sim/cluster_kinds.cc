@@ -8,6 +8,7 @@
 #include "cluster_sim/documents/replica_set.h"
 #include "cluster_sim/documents/replica_set_inventor.h"
 #include "cluster_sim/explore/ring_inventor.h"
+#include "cluster_sim/regions/region_kind.h"
 #include "cluster_sim/scenario/ring_stage.h"
 #include "cluster_sim/sharding/inventor.h"
 #include "cluster_sim/sharding/sharded_cluster.h"
@@ -44,6 +45,8 @@ constexpr ClusterKind kKinds[] = {
     {"sharded", ShardedCluster::kTopologyVerbs, ShardedCluster::Controls,
      MakeDocumentStage<ShardedCluster>, sharding::MakeInventor, sharding::kEvents,
      sharding::kMechanismNames, MakeDocuments<ShardedCluster>},
+    {"regions", regions::kTopologyVerbs, regions::NoControls, regions::MakeStage,
+     regions::MakeInventor, regions::kEvents, regions::kMechanisms},
 };
 
 std::vector<Control> GatherControls() {

@@ -8,6 +8,7 @@ namespace {
 
 /// The value after `operation`, or nothing if its answer cannot have come from `value`.
 std::optional<Version> Apply(const Operation& operation, Version value) {
+  if (operation.kind == Operation::Kind::kWrite) return operation.version;
   if (operation.succeeded() && operation.found != value) return std::nullopt;
   const bool swaps = operation.kind == Operation::Kind::kSwap && operation.expected == value;
   // An operation with no answer that changes nothing might as well never have happened.
@@ -17,14 +18,14 @@ std::optional<Version> Apply(const Operation& operation, Version value) {
 
 class Search {
  public:
-  // Of the failed swaps, only those whose value somebody saw can have mattered.
+  // Of the failed changes, only those whose value somebody saw can have mattered.
   explicit Search(std::span<const Operation* const> operations) {
     std::set<Version> seen;
     for (const Operation* operation : operations)
       seen.insert({operation->found, operation->expected});
     for (const Operation* operation : operations) {
-      const bool is_swap = operation->kind == Operation::Kind::kSwap;
-      if (operation->succeeded() || (is_swap && seen.contains(operation->version))) {
+      const bool is_change = operation->kind != Operation::Kind::kPeek;
+      if (operation->succeeded() || (is_change && seen.contains(operation->version))) {
         operations_.push_back(operation);
       }
     }

@@ -11,8 +11,8 @@
 
 namespace gemel::sim {
 
-/// The operations are swaps and peeks of one key, which starts with no value, in the order in which
-/// they began.
+/// The operations are writes, swaps and peeks of one key, which starts with no value, in the order
+/// in which they began.
 bool IsLinearizable(std::span<const Operation* const> operations);
 
 }  // namespace gemel::sim

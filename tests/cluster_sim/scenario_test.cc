@@ -94,7 +94,8 @@ TEST(Scenario, AMistakeGetsItsLineAndCause) {
       {"nodes 3\nanew\nmembers 3\nstop node1", "line 4: there is no node 'node1'"},
       {"nodes 3\nheard", "line 2: nothing is being followed"},
       {"members 1\ntransaction find carts", "line 2: a transaction is inserts"},
-      {"members 1\ntransaction insert c {_id: \";\"}; insert c {_id: \";\"}", "line 2: DuplicateKey"},
+      {"members 1\ntransaction insert c {_id: \";\"}; insert c {_id: \";\"}",
+       "line 2: DuplicateKey"},
       {"members 8", "line 1: '8' is not a whole number from 1 to 7"},
       {"members 3\nnodes 3", "line 2: 'nodes' is neither a command nor a statement for MongoDB"},
       {"arbiter\nheal", "line 2: no member could be primary"},
@@ -139,6 +140,9 @@ INSTANTIATE_TEST_SUITE_P(ReplicaSet, Seeds,
 INSTANTIATE_TEST_SUITE_P(Sharded, Seeds,
                          testing::Combine(testing::Values("sharded"), testing::Range(0, 3)));
 
+INSTANTIATE_TEST_SUITE_P(Regions, Seeds,
+                         testing::Combine(testing::Values("regions"), testing::Range(0, 3)));
+
 void ExpectExplorationToBreak(const std::string& cluster, const std::string& setting,
                               const std::string& promise) {
   const auto found = Explore({.seeds = 1000, .cluster = cluster, .settings = {setting}}).discovery;
@@ -153,6 +157,18 @@ TEST(Exploration, FindsAndShrinksWhatBreaksWithoutPaxos) {
 
 TEST(Exploration, FindsAndShrinksWhatBreaksWithoutReadRepair) {
   ExpectExplorationToBreak("ring", "set read-repair off", "monotonic-reads");
+}
+
+TEST(Exploration, FindsAndShrinksTwoOwnersOfARegionWithoutLeases) {
+  ExpectExplorationToBreak("regions", "set leases off", "one-owner");
+}
+
+TEST(Exploration, FindsAndShrinksALateWriteWithoutFencing) {
+  ExpectExplorationToBreak("regions", "set fencing off", "linearizable");
+}
+
+TEST(Exploration, FindsAndShrinksARowLostWithoutLogReplay) {
+  ExpectExplorationToBreak("regions", "set log-replay off", "linearizable");
 }
 
 TEST(Exploration, FindsAndShrinksAWriteLostForWantOfAMajority) {
