@@ -28,7 +28,7 @@ server::ServeOptions Translate(const Options& options) {
   if (options.engine == Engine::kMemory && !options.folder.empty()) {
     throw Error("an instance in memory has no folder");
   }
-  if (!options.listen && (options.mongo_port != 0 || options.cql_port != 0)) {
+  if (!options.listen && (options.mongo_port != 0 || options.cql_port != 0 || options.hbase_port)) {
     throw Error("a port is of no use unless the instance listens");
   }
   const auto members = CountOf("replica_set", options.replica_set, sim::replication::kMostMembers);
@@ -38,6 +38,7 @@ server::ServeOptions Translate(const Options& options) {
           .temporary = options.folder.empty(),
           .documents = {.port = options.mongo_port, .engine = NameOf(options.engine)},
           .columns = {.port = options.cql_port, .engine = NameOf(options.engine)},
+          .hbase_port = options.hbase_port,
           .ring = {.nodes = CountOf("nodes", options.nodes, server::kMostServedNodes)},
           .document_cluster = members  ? fmt::format("members {}", *members)
                               : shards ? fmt::format("shards {}", *shards)
@@ -130,6 +131,8 @@ Document Instance::RunCommand(std::string_view database, const Document& command
 
 Cql Instance::ConnectCql() const { return Cql(core_); }
 
+Hbase Instance::ConnectHbase() const { return Hbase(core_); }
+
 Siblings Instance::Get(std::string_view name_space, std::string_view key,
                        const KeyValueOptions& options) const {
   return CallKeyValues(*core_, CallOn(sim::KeyValueVerb::kGet, name_space, key), options);
@@ -153,6 +156,12 @@ std::uint16_t Instance::CqlPort() const {
   server::Database& columns = core_->server().columns();
   StatusOfListening(columns);
   return columns.host().listener()->endpoint().port;
+}
+
+std::uint16_t Instance::HbasePort() const {
+  const Listener* listener = core_->server().hbase().host().listener();
+  if (listener == nullptr) throw Error("HBase has no socket: set Options::listen and hbase_port");
+  return listener->endpoint().port;
 }
 
 void Instance::Reset() const { RunControl(*core_, "reset", {}); }

@@ -60,3 +60,11 @@ def test_an_order_survives_a_failover(gemel_replica_set):
     client.shop.orders.insert_one({"_id": 2})
     assert client.primary != old_primary
     assert client.shop.orders.distinct("_id") == [1, 2]
+
+
+def test_a_price_keeps_its_history(gemel_hbase):
+    gemel_hbase.create_table("prices", {"p": {"max_versions": 2}})
+    prices = gemel_hbase.table("prices")
+    for price in b"90", b"95", b"99":
+        prices.put(b"milk", {b"p:cents": price})
+    assert prices.cells(b"milk", b"p:cents") == [b"99", b"95"]

@@ -18,6 +18,7 @@
 
 #include "gemel/collection.h"
 #include "gemel/cql.h"
+#include "gemel/hbase.h"
 
 // The CMake target says where it is.
 #ifndef GEMEL_SCRIPT_PROGRAM
@@ -57,6 +58,9 @@ struct Options {
 
   /// The program that runs $where and mapReduce. If empty, gemel-script beside the running one.
   std::string script_program = GEMEL_SCRIPT_PROGRAM;
+
+  /// For HBase's Thrift clients, if the instance listens. With 0, the system picks one.
+  std::optional<std::uint16_t> hbase_port = std::nullopt;
 };
 
 enum class Api { kMongodb, kCql };
@@ -102,6 +106,8 @@ class Instance {
   Document RunCommand(std::string_view database, const Document& command) const;
 
   Cql ConnectCql() const;
+  /// HBase's tables are on a single node, even beside a ring.
+  Hbase ConnectHbase() const;
 
   // The key-value store, which needs a ring. A value is UTF-8 text.
   Siblings Get(std::string_view name_space, std::string_view key,
@@ -115,6 +121,8 @@ class Instance {
   std::string MongoUri() const;
   /// On 127.0.0.1, and for a ring on the addresses after it too.
   std::uint16_t CqlPort() const;
+  /// It also needs Options::hbase_port.
+  std::uint16_t HbasePort() const;
 
   // Controls. Each returns once it has taken effect.
 

@@ -15,6 +15,7 @@ from gemel.server import Server
 
 if TYPE_CHECKING:
     from cassandra.cluster import Session
+    from happybase import Connection
     from pymongo import MongoClient
 
 
@@ -70,3 +71,9 @@ def gemel_mongo(gemel_server: Server) -> MongoClient[dict[str, Any]]:
 def gemel_cql(gemel_server: Server) -> Session:
     """A cassandra-driver session of gemel_server."""
     return gemel_server.cql
+
+
+@pytest.fixture
+def gemel_hbase(gemel_server: Server) -> Connection:
+    """A HappyBase connection to gemel_server."""
+    return gemel_server.hbase

@@ -16,6 +16,7 @@ from gemel.process import GemelError, Process
 
 if TYPE_CHECKING:
     from cassandra.cluster import Cluster, Session
+    from happybase import Connection
     from pymongo import MongoClient
 
 Api = Literal["mongodb", "cql"]
@@ -36,7 +37,8 @@ class Server:
     """A `gemel serve` on loopback, on ports that the system picks. It is ready when constructed.
 
     It ends at `close`, at the end of a `with`, or with this process. Its data ends with it, unless
-    it has a `folder`. `arguments` are further options of `gemel serve`.
+    it has a `folder`. `arguments` are further options of `gemel serve`. HBase's port cannot go with
+    credentials, so it stays shut if they give any.
     """
 
     def __init__(
@@ -48,14 +50,20 @@ class Server:
         folder: str | os.PathLike[str] | None = None,
         mongo_port: int = 0,
         cql_port: int = 0,
+        hbase_port: int = 0,
         arguments: Sequence[str] = (),
     ) -> None:
+        has_credentials = any(
+            word.startswith(("--credentials", "--cql-user")) for word in arguments
+        )
+        has_own_port = any(word.startswith("--hbase-port") for word in arguments)
         options = {
             "nodes": nodes,
             "replica-set": replica_set,
             "shards": shards,
             "mongo-port": mongo_port,
             "cql-port": cql_port,
+            "hbase-port": None if has_credentials or has_own_port else hbase_port,
             "http-port": 0,
         }
         words = [f"--{name}={value}" for name, value in options.items() if value is not None]
@@ -64,6 +72,7 @@ class Server:
         self._mongo: MongoClient[dict[str, Any]] | None = None
         self._cluster: Cluster | None = None
         self._cql: Session | None = None
+        self._hbase: Connection | None = None
         self._is_disturbed = False
 
         addresses = self._process.addresses
@@ -72,6 +81,7 @@ class Server:
         self.mongo_uri = addresses["documents"]
         self.cql_host = str(urlsplit(addresses["columns"]).hostname)
         self.cql_port = int(urlsplit(addresses["columns"]).port or 0)
+        self.hbase_port = urlsplit(addresses.get("hbase", "")).port
         self.http_url = addresses["control"]
 
     def __enter__(self) -> Server:
@@ -102,6 +112,22 @@ class Server:
             self._cql = self._cluster.connect(wait_for_all_pools=True)
         return self._cql
 
+    @property
+    def hbase(self) -> Connection:
+        """A HappyBase connection, made on first use."""
+        if self.hbase_port is None:
+            raise GemelError("a server with credentials has no HBase port")
+        if self._hbase is None:
+            from happybase import Connection
+
+            self._hbase = Connection(self.cql_host, self.hbase_port)
+        return self._hbase
+
+    def _close_hbase(self) -> None:
+        if self._hbase is not None:
+            self._hbase.close()
+        self._hbase = None
+
     def _new_cluster(self) -> Cluster:
         from cassandra import policies
         from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile
@@ -120,6 +146,7 @@ class Server:
         )
 
     def _disconnect(self) -> None:
+        self._close_hbase()
         if self._mongo is not None:
             self._mongo.close()
         if self._cluster is not None:
@@ -128,7 +155,8 @@ class Server:
         self._is_disturbed = False
 
     def start_afresh(self) -> None:
-        """As `reset`, and `mongo` and `cql` remember nothing of what came before either."""
+        """As `reset`, and the connections remember nothing of what came before either."""
+        self._close_hbase()
         if self._is_disturbed:
             self._disconnect()
         elif self._cql is not None:
