@@ -15,3 +15,7 @@ if(benchmark_FOUND)
   target_link_libraries(gemel-micro PRIVATE gemel_bench benchmark::benchmark)
   gemel_warnings(gemel-micro)
 endif()
+
+add_executable(gemel-hbase-timer EXCLUDE_FROM_ALL hbase_timer/main.cc)
+target_link_libraries(gemel-hbase-timer PRIVATE gemel_client)
+gemel_warnings(gemel-hbase-timer)

@@ -26,7 +26,7 @@ def server(backend):
     if backend == "real":
         yield None
     else:
-        with GemelServer("--temp", *on_engine(backend)) as running:
+        with GemelServer("--temp", "--hbase-port", 0, *on_engine(backend)) as running:
             yield running
 
 
@@ -38,6 +38,11 @@ def mongo_uri(server):
 @pytest.fixture(scope="session")
 def cql_port(server):
     return server.cql_port if server else urlsplit(os.environ["GEMEL_CASSANDRA_URI"]).port
+
+
+@pytest.fixture(scope="session")
+def hbase_port(server):
+    return server.hbase_port if server else urlsplit(os.environ["GEMEL_HBASE_URI"]).port
 
 
 @pytest.fixture(scope="module")

@@ -36,6 +36,7 @@ class GemelServer:
         self.mongo_port = int(ports["mongodb"])
         self.mongo_uri = f"mongodb://127.0.0.1:{self.mongo_port}"
         self.cql_port = int(ports["cql"])
+        self.hbase_port = int(ports["hbase"]) if "hbase" in ports else None
         self.http_port = int(ports["http"])
 
     def ctl(self, *arguments):

@@ -33,7 +33,8 @@ Grammar MakeGrammar() {
       {"scan",
        {"scan t <selection> <range> <cut>", "scan t <selection> <back> <cut>",
         "scan t <selection> <range> --filter=<filter>", "scan t <range> --filter=<filter>",
-        "scan t --filter=<filter>", "scan t --filter=<filter>", "scan t <back> --filter=<simple>"}},
+        "scan t --filter=<filter>", "scan t --filter=<filter>", "scan t <back> --filter=<simple>",
+        "scan t <back> --filter=<prefix>", "scan t <range> --filter=<by_prefix>"}},
 
       {"row", {"a", "ab", "b", "b\\x00", "b1", "c", "\\xFF"}},
       {"family", {"f", "f", "g"}},
@@ -55,16 +56,23 @@ Grammar MakeGrammar() {
 
       {"filter",
        {"<one>", "<one>", "<one> AND <one>", "<one> OR <one>", "(<one> OR <one>) AND <one>",
-        "<one> AND <one> OR <one>", "SKIP <of_cells>", "WHILE <one>"}},
+        "<one> AND <one> OR <one>", "SKIP <of_cells>", "WHILE <one>", "<of_one_cell> AND <simple>",
+        "<simple> AND <of_one_cell>"}},
+      // Elsewhere it can show that HBase reads this filter's family before the others.
+      {"of_one_cell", {"ColumnValueFilter(<named>, <test>)"}},
+      // In a list, HBase 2.6.4 gets this one wrong if the scan is reversed or names columns, or if
+      // the prefix ends in a zero byte.
+      {"prefix", {"PrefixFilter('<stem>')"}},
+      {"stem", {"a", "ab", "b", "c", "\\xFF"}},
+      {"by_prefix", {"<prefix>", "<prefix> AND <one>", "<one> AND <prefix>", "<prefix> OR <one>"}},
       {"one", {"<simple>", "<simple>", "<simple>", "<of_one_column>"}},
       {"simple", {"<of_cells>", "<of_cells>", "<of_rows>"}},
       {"of_rows",
-       {"PrefixFilter('<row>')", "RowFilter(<order>, 'binary:<row>')",
-        "RowFilter(<order>, 'binaryprefix:<row>')", "InclusiveStopFilter('<row>')",
-        "PageFilter(<count>)"}},
+       {"RowFilter(<order>, 'binary:<row>')", "RowFilter(<order>, 'binaryprefix:<row>')",
+        "InclusiveStopFilter('<row>')", "PageFilter(<count>)"}},
       // HBase refuses some of these in a reversed scan.
       {"of_one_column",
-       {"ColumnValueFilter(<named>, <test>)", "SingleColumnValueFilter(<named>, <test>)",
+       {"SingleColumnValueFilter(<named>, <test>)",
         "SingleColumnValueFilter(<named>, <test>, <flag>, <flag>)",
         "SingleColumnValueExcludeFilter(<named>, <test>)", "DependentColumnFilter(<named>)",
         "DependentColumnFilter(<named>, <flag>, <test>)"}},
@@ -111,7 +119,8 @@ class HbaseGenerator final : public Generator {
  public:
   HbaseGenerator() {
     for (const std::string_view feature : kFeatures) counts_.emplace(feature, 0);
-    for (const std::string_view rule : {"of_rows", "of_cells", "of_one_column"}) {
+    for (const std::string_view rule :
+         {"prefix", "of_rows", "of_cells", "of_one_column", "of_one_cell"}) {
       for (const std::string_view call : grammar_.at(rule)) {
         counts_.emplace(call.substr(0, call.find('(')), 0);
       }

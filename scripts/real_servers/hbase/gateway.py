@@ -221,7 +221,9 @@ class Gateway:
         return self.getVerTs(table, row, column, LATEST, count, _)
 
     @guarded()
-    def getVerTs(self, table: bytes, row: bytes, column: bytes, before: int, count: int, _: Any) -> Any:
+    def getVerTs(
+        self, table: bytes, row: bytes, column: bytes, before: int, count: int, _: Any
+    ) -> Any:
         get = select(client.Get(raw(row)), [column], before).readVersions(count)
         return [version_of(cell) for cell in self.table(table).get(get).rawCells() or []]
 
@@ -229,14 +231,18 @@ class Gateway:
         return self.getRowWithColumnsTs(table, row, columns, LATEST, _)
 
     @guarded()
-    def getRowWithColumnsTs(self, table: bytes, row: bytes, columns: Any, before: int, _: Any) -> Any:
+    def getRowWithColumnsTs(
+        self, table: bytes, row: bytes, columns: Any, before: int, _: Any
+    ) -> Any:
         return rows_of([self.table(table).get(select(client.Get(raw(row)), columns, before))])
 
     def getRowsWithColumns(self, table: bytes, rows: Any, columns: Any, _: Any) -> Any:
         return self.getRowsWithColumnsTs(table, rows, columns, LATEST, _)
 
     @guarded()
-    def getRowsWithColumnsTs(self, table: bytes, rows: Any, columns: Any, before: int, _: Any) -> Any:
+    def getRowsWithColumnsTs(
+        self, table: bytes, rows: Any, columns: Any, before: int, _: Any
+    ) -> Any:
         gets = [select(client.Get(raw(row)), columns, before) for row in rows]
         return rows_of(self.table(table).get(java.util.ArrayList(gets)))
 
@@ -256,7 +262,9 @@ class Gateway:
         pairs = [put_and_delete(row.row, row.changes, timestamp) for row in rows]
         for index, send in enumerate([self.table(table).put, self.table(table).delete]):
             if mutations := [pair[index] for pair in pairs if not pair[index].isEmpty()]:
-                guarded(declares_illegal=True)(lambda f, a: f(a))(send, java.util.ArrayList(mutations))
+                guarded(declares_illegal=True)(lambda f, a: f(a))(
+                    send, java.util.ArrayList(mutations)
+                )
         let_clock_move(timestamp)
 
     @guarded()
@@ -281,7 +289,9 @@ class Gateway:
         return [version_of(cell) for cell in cells]
 
     @guarded(declares_illegal=True)
-    def checkAndPut(self, table: bytes, row: bytes, column: bytes, value: bytes, change: Any, _: Any) -> bool:
+    def checkAndPut(
+        self, table: bytes, row: bytes, column: bytes, value: bytes, change: Any, _: Any
+    ) -> bool:
         put = put_and_delete(row, [change], LATEST)[0]
         was_put = self.table(table).checkAndPut(raw(row), *split(column), raw(value), put)
         let_clock_move()
@@ -318,5 +328,5 @@ if __name__ == "__main__":
         "127.0.0.1",
         int(sys.argv[1]),
         trans_factory=TFramedTransportFactory(),
-        client_timeout=None,
+        client_timeout=0,  # A client may be idle for as long as it likes.
     ).serve()

@@ -28,7 +28,7 @@ class List : public Filter {
   std::vector<FilterPtr> filters_;
 };
 
-/// Skips as far as any of its filters does. Those after the first refusal are not shown the cell.
+/// Skips as far as any of its filters does. Those after the first refusal do not judge the cell.
 class All final : public List {
  public:
   using List::List;
@@ -44,10 +44,13 @@ class All final : public List {
   Verdict Judge(const CellView& cell) override {
     Verdict all = kInclude;
     for (const FilterPtr& filter : filters()) {
+      if (!all.includes) {
+        all.skip = std::max(all.skip, filter->Hint(cell));
+        continue;
+      }
       if (filter->IsDone()) return kSkipFamily;
       const Verdict one = filter->Judge(cell);
       all = {one.includes, std::max(all.skip, one.skip), std::max(all.shown, one.shown)};
-      if (!all.includes) break;
     }
     return all;
   }

@@ -67,6 +67,8 @@ class Filter {
   virtual bool IsDone() const { return false; }
   virtual bool SkipsRow(std::string_view /*key*/) { return false; }
   virtual Verdict Judge(const CellView& /*cell*/) { return kInclude; }
+  /// In place of Judge, after another filter has refused the cell: how far this one would skip.
+  virtual Skip Hint(const CellView& /*cell*/) { return {}; }
   virtual void EditRow(std::vector<Cell>& /*cells*/) {}
   /// Asked only if the row has any cell left.
   virtual bool DropsRow() { return false; }

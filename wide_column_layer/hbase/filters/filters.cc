@@ -32,15 +32,17 @@ class RowKeyFilter : public Filter {
   bool SkipsRow(std::string_view key) override { return is_skipped_ = !Passes(key); }
   Verdict Judge(const CellView&) override { return is_skipped_ ? kSkipFamily : kInclude; }
   bool DropsRow() override { return is_skipped_; }
+  void EndRow() override { is_skipped_ = skips_unseen_; }
 
  protected:
   /// What holds if it is never shown the key, as under SKIP.
-  explicit RowKeyFilter(bool is_skipped) : is_skipped_(is_skipped) {}
+  explicit RowKeyFilter(bool skips_unseen) : skips_unseen_(skips_unseen) {}
 
  private:
   virtual bool Passes(std::string_view key) = 0;
 
-  bool is_skipped_;
+  bool skips_unseen_;
+  bool is_skipped_ = skips_unseen_;
 };
 
 class RowFilter final : public RowKeyFilter {
@@ -117,7 +119,16 @@ class PartFilter final : public Filter {
   Comparison comparison_;
 };
 
-class MultipleColumnPrefixFilter : public Filter {
+/// Knows which qualifier it wants next.
+class SeekingFilter : public Filter {
+ public:
+  Skip Hint(const CellView& cell) override {
+    const Skip skip = Judge(cell).skip;
+    return skip.reach == Skip::Reach::kQualifier ? skip : Skip();
+  }
+};
+
+class MultipleColumnPrefixFilter : public SeekingFilter {
  public:
   explicit MultipleColumnPrefixFilter(Arguments& arguments) {
     while (!arguments.empty()) {
@@ -147,7 +158,7 @@ class ColumnPrefixFilter final : public MultipleColumnPrefixFilter {
 };
 
 /// An empty bound is no bound.
-class ColumnRangeFilter final : public Filter {
+class ColumnRangeFilter final : public SeekingFilter {
  public:
   explicit ColumnRangeFilter(Arguments& arguments)
       : least_(arguments.TakeBytes()),
@@ -251,13 +262,16 @@ class ColumnValueFilter final : public Filter {
       : column_(arguments), comparison_(arguments.TakeComparison()) {}
 
   Verdict Judge(const CellView& cell) override {
-    if (!column_.Holds(cell)) return kSkipColumn;
+    if (!column_.Holds(cell)) return was_found_ ? kSkipFamily : kSkipColumn;
+    was_found_ = true;
     return comparison_(cell.value) ? kInclude : kSkipCell;
   }
+  void EndRow() override { was_found_ = false; }
 
  private:
   Column column_;
   Comparison comparison_;
+  bool was_found_ = false;
 };
 
 /// Gives the whole row, if one of its columns passes.
