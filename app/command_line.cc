@@ -180,8 +180,9 @@ void AddShell(CLI::App& program) {
 
 void AddSimulate(CLI::App& program, SimulateOptions& options) {
   CLI::App& simulate = *program.add_subcommand("sim", "Run a simulated cluster on virtual time");
-  CLI::Option* scenario = simulate.add_option("SCENARIO", options.scenario,
-                                              "A lesson's name, or a script of your own. Without one the lessons are listed");
+  CLI::Option* scenario = simulate.add_option(
+      "SCENARIO", options.scenario,
+      "A lesson's name, or a script of your own. Without one the lessons are listed");
   simulate.add_flag("--print", options.prints_text, "Print the lesson's script, to save and edit")
       ->needs(scenario);
   simulate.add_flag("--changed", options.makes_change, "Make the change that the lesson suggests")
@@ -307,7 +308,8 @@ void AddMedia(CLI::App& program) {
 void AddValidate(CLI::App& program, ValidateOptions& options) {
   CLI::App& validate =
       *program.add_subcommand("validate", "Check that Gemel and a running server answer alike");
-  validate.add_option("--against", options.uri, "mongodb://HOST:PORT or cql://HOST:PORT")
+  validate
+      .add_option("--against", options.uri, "mongodb://HOST:PORT, or likewise cql:// or hbase://")
       ->required();
   CLI::Option* paths = validate.add_option(
       "PATH", options.paths, "Check the server against these transcripts, or folders of them");

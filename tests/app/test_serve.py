@@ -72,13 +72,6 @@ def test_a_port_in_use_is_refused(taken):
     assert f"127.0.0.1:{ports[taken]}: Address already in use" in result.stderr
 
 
-@pytest.mark.parametrize("arguments", [["serve", "--hbase-port", "0"], ["shell"]])
-def test_what_is_not_built_fails_by_name(arguments):
-    result = run_gemel(*arguments)
-    assert result.returncode == 1
-    assert "is not supported yet" in result.stderr
-
-
 def test_flush_and_compact_reach_the_engine():
     with (
         GemelServer("--temp", "--oplog-size", 1, *on_engine("rocksdb")) as server,

@@ -20,6 +20,8 @@ using storage::KeyReader;
 constexpr std::string_view kTableSection = "t";
 constexpr std::string_view kDefaultNamespace = "default:";
 constexpr std::size_t kLongestFamilyName = 127;
+// HBase advises two or three.
+constexpr std::size_t kMostFamilies = 1000;
 
 struct Codec {
   std::string_view name;
@@ -155,6 +157,9 @@ std::string_view CheckTableName(std::string_view name) {
 }
 
 std::vector<Family> CheckFamilies(std::vector<Family> families) {
+  if (families.size() > kMostFamilies) {
+    throw Error(kIllegalArgument, "a table has at most {} families", kMostFamilies);
+  }
   for (Family& family : families) {
     CheckFamilyName(family.name);
     if (family.versions <= 0) throw Error(kIllegalArgument, "Maximum versions must be positive");
