@@ -13,9 +13,6 @@ namespace {
 using httplib::Request;
 using httplib::Response;
 
-constexpr int kBadRequest = 400;
-constexpr int kUnauthorized = 401;
-constexpr int kForbidden = 403;
 
 // A statement of the page's console may wait for seconds, and a browser opens six connections.
 constexpr std::size_t kThreads = 8;
@@ -101,6 +98,12 @@ std::optional<ApiReply> Refusal(const server::Access& access, const Request& req
   return std::nullopt;
 }
 
+// The library answers a browser with Brotli's slowest setting, which takes over ten times as long as
+// making the reply. It has no switch for that, but the request is its own variable and may change.
+void ForbidCompression(const Request& request) {
+  const_cast<Request&>(request).headers.erase("Accept-Encoding");
+}
+
 // The body is read by hand, or the library would take a form's fields for options.
 template <class Router>
 ApiReply RouteWithBody(const Router& route, const Request& request,
@@ -130,10 +133,11 @@ ControlApi::ControlApi(server::Server& server, const server::ServeOptions& optio
                               {"X-Content-Type-Options", "nosniff"},
                               {"Cache-Control", "no-store"}});
   http_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
-  // Only a request that has been let in has its body read. A connection serves one request, so that an
-  // unread body cannot pose as the next.
+  // Only a request that has been let in has its body read. A connection serves one request, so that
+  // an unread body cannot pose as the next.
   http_->set_keep_alive_max_count(1);
   http_->set_pre_routing_handler([route, access](const Request& request, Response& response) {
+    ForbidCompression(request);
     const std::optional<ApiReply> refusal = Refusal(access, request, response);
     if (refusal) {
       Send(response, *refusal);

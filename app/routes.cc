@@ -12,12 +12,6 @@ using Json = nlohmann::ordered_json;
 using server::ServedRing;
 using server::Server;
 
-constexpr int kOk = 200;
-constexpr int kBadRequest = 400;
-constexpr int kNotFound = 404;
-constexpr int kServerError = 500;
-constexpr int kUnavailable = 503;
-constexpr int kTimedOut = 504;
 
 ApiReply ReplyWith(int status, const Json& body) {
   return {status, body.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"};

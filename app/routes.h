@@ -8,6 +8,15 @@
 
 namespace gemel::app {
 
+inline constexpr int kOk = 200;
+inline constexpr int kBadRequest = 400;
+inline constexpr int kUnauthorized = 401;
+inline constexpr int kForbidden = 403;
+inline constexpr int kNotFound = 404;
+inline constexpr int kServerError = 500;
+inline constexpr int kUnavailable = 503;
+inline constexpr int kTimedOut = 504;
+
 /// Already decoded, and let in.
 struct ApiRequest {
   std::string method;

@@ -9,11 +9,6 @@
 namespace gemel::app::live {
 namespace {
 
-constexpr int kOk = 200;
-constexpr int kBadRequest = 400;
-constexpr int kForbidden = 403;
-constexpr int kNotFound = 404;
-constexpr int kServerError = 500;
 
 /// Whoever has come this far has given the token, which stands for every login.
 shell::Servers ServersFor(server::Server& server, const server::ServeOptions& options) {

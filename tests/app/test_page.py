@@ -307,7 +307,9 @@ def test_stored_data_stays_text(visit):
         client.admin.command("split", f"test.{markup}", middle={markup: markup})
         client.test.notes.insert_one({markup: markup})
     shards.run(f"{KEYSPACE % 1}\n{TABLE}\nINSERT INTO k.t (id, v) VALUES (1, '{markup}');")
-    shards.run("db.notes.find()\nSELECT v FROM k.t;")
+    shards.run(f"create 't', 'f'\nput 't', 'r', 'f:q', '{markup}'")
+    shards.run("db.notes.find()\nSELECT v FROM k.t;\nscan 't'")
+    expect(shards.rows().filter(has_text=markup)).to_have_count(2)
     for view in ["Console", "Shards"]:
         shards.open(view)
         expect(shards.main).to_contain_text(markup)
@@ -322,6 +324,12 @@ def test_another_site_is_refused():
         policy = call(server, "GET", "/")[2]["Content-Security-Policy"]
     assert "default-src 'none'" in policy
     assert "frame-ancestors 'none'" in policy
+
+
+def test_no_time_is_spent_on_compression():
+    with GemelServer("--temp") as server:
+        headers = call(server, "GET", "/live/lessons", **{"Accept-Encoding": "br, gzip"})[2]
+    assert "Content-Encoding" not in headers
 
 
 def test_with_credentials_the_page_asks_for_the_token(visit):

@@ -103,8 +103,9 @@ export function enginesView() {
   show();
   const element = viewFrame(
     "Two trees, one workload",
-    "A B-tree puts each key in its place at once. An LSM tree collects writes in memory, and sorts " +
-      "them out later. These two are scratch engines, and the memtable is flushed every fourth round, off the clock.",
+    "A B-tree puts each key in its place at once. An LSM tree collects writes in memory, and " +
+      "sorts them out later. These two are scratch engines. The memtable is flushed every " +
+      "fourth round, which is not timed.",
     html(
       "div",
       { class: "row" },

@@ -17,7 +17,9 @@ INSERT INTO demo.prices (item, cents) VALUES ('milk', 100);`,
     script: "partition node3",
   },
   {
-    say: "Raise the price through node1. At ONE a single replica is enough, so the write succeeds without node3. Node1 keeps a hint for it.",
+    say:
+      "Raise the price through node1. At ONE a single replica is enough, so the write " +
+      "succeeds without node3. Node1 keeps a hint for it.",
     script: `connect node1
 CONSISTENCY ONE;
 UPDATE demo.prices SET cents = 120 WHERE item = 'milk';`,
@@ -27,12 +29,16 @@ UPDATE demo.prices SET cents = 120 WHERE item = 'milk';`,
     script: `connect node3\n${READ}`,
   },
   {
-    say: "That was a stale read. The write waited for one replica and the read asked one. 1 + 1 is not more than 3, so they need not meet. What if the read insists on a majority?",
+    say:
+      "That was a stale read. The write waited for one replica and the read asked one. 1 + 1 " +
+      "is not more than 3, so they need not meet. What if the read insists on a majority?",
     script: `CONSISTENCY QUORUM;\n${READ}`,
     fails: true,
   },
   {
-    say: "Node3 cannot reach a majority, so it refuses: fresh or available, but not both. Mend the links, and node1 delivers its hint.",
+    say:
+      "Node3 cannot reach a majority, so it refuses: fresh or available, but not both. Mend " +
+      "the links, and node1 delivers its hint.",
     script: "heal",
   },
   {
