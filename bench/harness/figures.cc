@@ -1,6 +1,7 @@
 #include "bench/harness/figures.h"
 
 #include <array>
+#include <cmath>
 
 namespace gemel::bench {
 namespace {
@@ -22,6 +23,12 @@ Value Growth(const Measurement& measurement, Value Counters::* counter) {
 }
 
 Value Per(Value amount, double units) { return amount ? Value(*amount / units) : std::nullopt; }
+
+// Reading the counters is itself counted, which would otherwise show as noise around zero.
+Value Amplification(Value bytes, double useful_bytes) {
+  constexpr double kSteps = 100;
+  return bytes ? Value(std::round(*bytes / useful_bytes * kSteps) / kSteps) : std::nullopt;
+}
 
 void AddSpeed(const Measurement& measurement, Row& row) {
   const Load& load = measurement.load;
@@ -48,12 +55,12 @@ void AddFigures(const Measurement& measurement, Row& row) {
   row.Add("memory", measurement.after.resident_bytes);
   row.Add("heap", measurement.after.heap_bytes);
   if (tally.bytes_written > 0) {
-    row.Add("write_amplification", Per(written, tally.bytes_written));
+    row.Add("write_amplification", Amplification(written, tally.bytes_written));
     row.Add("compaction_debt", measurement.after.compaction_debt_bytes);
   }
   if (tally.bytes_read > 0) {
     row.Add("read_amplification",
-            Per(Growth(measurement, &Counters::bytes_read), tally.bytes_read));
+            Amplification(Growth(measurement, &Counters::bytes_read), tally.bytes_read));
     row.Add("places_per_read", measurement.after.places_per_read);
   }
   if (tally.stale_reads) row.Add("stale_reads", *tally.stale_reads);
@@ -68,7 +75,7 @@ void AddWholeRound(const std::vector<Measurement>& phases, Value stored, Value l
   }
   AddFigures(whole, row);
   row.Add("bytes_stored", stored);
-  if (live > 0) row.Add("space_amplification", Per(stored, *live));
+  if (live > 0) row.Add("space_amplification", Amplification(stored, *live));
 }
 
 }  // namespace gemel::bench

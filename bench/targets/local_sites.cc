@@ -98,13 +98,14 @@ class LocalSite : public ProcessSite {
   // A map is written to only after its disk space is reserved, far ahead of what is in use.
   std::optional<double> BytesStored() final {
     if (WritesThroughMap()) return Find(ReadStatistics(), "file_bytes");
-    return BytesOnDisk(Folder());
+    return BytesInFolder();
   }
 
  protected:
   virtual Statistics ReadStatistics() = 0;
   virtual void Flush() = 0;
-  virtual std::filesystem::path Folder() { return folder_.path(); }
+  virtual std::uint64_t BytesInFolder() { return BytesOnDisk(folder()); }
+  const std::filesystem::path& folder() const { return folder_.path(); }
 
   // A row cache would hide the very differences between the trees that these targets show.
   storage::EngineOptions EngineWithoutCache() const {
@@ -192,7 +193,7 @@ class Served final : public LocalSite {
 
  private:
   server::ServeOptions OptionsFor(const LocalWish& wish, const Terms& terms) {
-    server::ServeOptions options{.folder = LocalSite::Folder(), .temporary = !terms.syncs};
+    server::ServeOptions options{.folder = folder(), .temporary = !terms.syncs};
     options.documents.port = options.columns.port = 0;
     (wish.protocol == Protocol::kMongodb ? options.documents : options.columns).engine =
         storage::EngineName(wish.engine);
@@ -206,7 +207,11 @@ class Served final : public LocalSite {
 
   Statistics ReadStatistics() override { return database_.Status().statistics; }
   void Flush() override { database_.Control("flush", {}); }
-  std::filesystem::path Folder() override { return both_.folder(); }
+
+  std::uint64_t BytesInFolder() override {
+    const Layer& unused = server_.protocol == Protocol::kCql ? kDocumentLayer : kWideColumnLayer;
+    return BytesOnDisk(both_.folder()) - BytesOnDisk(both_.folder() / unused.name);
+  }
 
   server::Server both_;
   server::Database& database_;

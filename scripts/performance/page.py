@@ -59,7 +59,8 @@ def main() -> None:
             start = time.monotonic()
             with lab.section:
                 figures = figures_of(section, lab)
-            print(f"{section}, in {time.monotonic() - start:.0f} s\n\n{figures}", flush=True)
+            caveat = " (a trial: its sizes and figures mean nothing)" if options.trial else ""
+            print(f"{section}, in {time.monotonic() - start:.0f} s{caveat}\n\n{figures}", flush=True)
             if not options.trial:
                 rewrite(section, figures)
 

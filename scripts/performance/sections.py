@@ -32,7 +32,7 @@ def with_margin(figure: dict[str, Any], scale: float = 1) -> str:
 
 
 def title(phase: str) -> str:
-    return phase.replace("_", " ").capitalize()
+    return phase.replace("_", " ").capitalize().replace("Gridfs", "GridFS")
 
 
 def goal_cell(goal: str, is_met: bool) -> str:

@@ -93,14 +93,15 @@ void Environment::ForgetMap() {
 
 void Environment::PrepareNextPages() {
   if (map_.empty()) return;
-  const std::size_t used = Info().me_last_pgno * PageBytes();
-  if (prepared_bytes_ >= std::min(used + kBytesToPrepare, map_.size())) return;
+  const std::size_t used = Info().me_last_pgno * PageBytes() / kHugePageBytes * kHugePageBytes;
+  const std::size_t first = std::max(prepared_bytes_, used);
+  const std::size_t end = std::min(used + kBytesToPrepare, map_.size());
+  if (first >= end) return;
   if (preparing_.valid() && preparing_.wait_for(0s) != std::future_status::ready) return;
 
-  const std::size_t first = std::max(prepared_bytes_, used / kHugePageBytes * kHugePageBytes);
-  prepared_bytes_ = std::min(first + kBytesToPrepare, map_.size());
+  prepared_bytes_ = end;
   // Reading leaves a page clean, so one that is never used is never written to the disk.
-  preparing_ = std::async([pages = map_.subspan(first, prepared_bytes_ - first)] {
+  preparing_ = std::async([pages = map_.subspan(first, end - first)] {
     madvise(pages.data(), pages.size(), MADV_POPULATE_READ);
   });
 }

@@ -61,7 +61,7 @@ function addBars(parent, title, results, key) {
   addChart(parent, title, {
     type: "bar",
     data: {
-      labels: results.map(({ target }, i) => (figures[i] ? target : [target, "(unknown)"])),
+      labels: results.map(({ target }, i) => (figures[i] ? target : `${target} (unknown)`)),
       datasets: [
         { data: whiskers, backgroundColor: "#222", barThickness: 2, grouped: false },
         { data: medians, backgroundColor: results.map(({ target }) => colourOf(target)), grouped: false },
@@ -71,7 +71,7 @@ function addBars(parent, title, results, key) {
       indexAxis: "y",
       scales: {
         x: { beginAtZero: true, ticks: { callback: show, maxTicksLimit: 4, maxRotation: 0 } },
-        y: { grid: { display: false } },
+        y: { grid: { display: false }, ticks: { autoSkip: false } },
       },
       plugins: { tooltip: { callbacks: { label: ({ dataIndex }) => describe(figures[dataIndex]) } } },
     },
