@@ -27,6 +27,8 @@ def start_spark(master: str, jars: Path | None) -> SparkSession:
     if master.startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         builder = builder.config("spark.ui.enabled", "false")
+        # A task that prefers a node at 127.0.0.2 would wait for ever for a worker there.
+        builder = builder.config("spark.locality.wait", "0")
     if jars:
         builder = builder.config("spark.jars", ",".join(map(str, sorted(jars.glob("*.jar")))))
     # There are only 64 bins to group by, and Spark would spread them over 200 tasks.

@@ -55,30 +55,35 @@ def run_job(job, capsys, uri):
     return json.loads(printed.out), int(printed.err.rpartition("splits: ")[2].split()[0])
 
 
-def test_on_documents_it_agrees_with_the_pipeline_and_map_reduce(
-    job, scenes, mongo_uri, database, capsys
+@pytest.fixture
+def session(backend, cql):
+    if backend == "rocksdb":
+        pytest.skip("one of Gemel's engines is enough for so slow a test")
+    return cql
+
+
+def test_spark_map_reduce_and_the_pipeline_agree(
+    job, scenes, session, cql_port, mongo_uri, database, capsys
 ):
-    uri = f"{mongo_uri}/{database.name}"
-    run_gemel("media", "load", scenes, "--target", uri, check=True)
-    bins, splits = run_job(job, capsys, uri)
-    assert splits > 1
-    assert bins == gemels_histogram(uri, "--method", "pipeline")
-    assert bins == gemels_histogram(uri, "--method", "mapreduce")
-
-
-def test_on_rows_it_agrees_with_documents(job, scenes, cql_port, cql, mongo_uri, database, capsys):
-    rows, documents = f"cql://127.0.0.1:{cql_port}/{cql.keyspace}", f"{mongo_uri}/{database.name}"
+    documents = f"{mongo_uri}/{database.name}"
+    rows = f"cql://127.0.0.1:{cql_port}/{session.keyspace}"
     for uri in [rows, documents]:
         run_gemel("media", "load", scenes, "--target", uri, check=True)
-    assert run_job(job, capsys, rows)[0] == gemels_histogram(documents)
+    bins, splits = run_job(job, capsys, documents)
+    assert splits > 1
+    assert bins == gemels_histogram(documents, "--method", "pipeline")
+    assert bins == gemels_histogram(documents, "--method", "mapreduce")
+    assert bins == run_job(job, capsys, rows)[0]
 
 
-def test_the_connectors_infer_filter_and_write(spark, mongo_uri, database, cql_port, cql):
+def test_the_connectors_infer_filter_and_write(spark, session, cql_port, mongo_uri, database):
     database.towns.insert_many({"_id": i, "name": f"t{i}"} for i in range(5))
-    cql.execute("CREATE TABLE towns (id int PRIMARY KEY, name text)")
+    session.execute("CREATE TABLE towns (id int PRIMARY KEY, name text)")
     mongo = {"connection.uri": mongo_uri, "database": database.name}
-    cassandra = {"spark.cassandra.connection.host": "127.0.0.1", "keyspace": cql.keyspace}
+    cassandra = {"spark.cassandra.connection.host": "127.0.0.1", "keyspace": session.keyspace}
     cassandra |= {"spark.cassandra.connection.port": cql_port, "table": "towns"}
+    # Other settings give a new connection. The last test's would not yet know of the table.
+    cassandra |= {"spark.cassandra.connection.timeoutMS": 60_000}
     connector = "org.apache.spark.sql.cassandra"
 
     towns = spark.read.load(format="mongodb", collection="towns", **mongo).where("_id > 2")
