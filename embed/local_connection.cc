@@ -37,7 +37,8 @@ std::string_view LocalConnection::Receive(const client::Framing& framing) {
     if (!is_first && Sleep()) last_progress = steady_clock::now();
     if (patience_ && steady_clock::now() - last_progress > *patience_) {
       is_closed_ = true;
-      throw client::ClientError(fmt::format("there was no answer in {} s. A write may still take effect", patience_->count()));
+      throw client::ClientError(fmt::format(
+          "there was no answer in {} s. A write may still take effect", patience_->count()));
     }
     try {
       database_.host().Run([this] { TakeTurn(); });
@@ -61,11 +62,13 @@ void LocalConnection::TakeTurn() {
 
   if (resumes && !is_closed_) session_->Resume();
   if (rings && !is_closed_) session_->Alarm();
-  while (!input_.empty() && !is_closed_) {
-    const std::size_t size = session_->Receive(input_);
+  std::string_view waiting = input_;
+  while (!waiting.empty() && !is_closed_) {
+    const std::size_t size = session_->Receive(waiting);
     if (size == 0) break;
-    input_.erase(0, size);
+    waiting.remove_prefix(size);
   }
+  input_.erase(0, input_.size() - waiting.size());
   replies_.clear();
   taken_ = 0;
   std::swap(replies_, output_);
@@ -76,7 +79,7 @@ bool LocalConnection::Sleep() {
   constexpr std::chrono::seconds kLongestSleep{1};
   std::unique_lock lock(mutex_);
   return woken_.wait_until(lock, std::min(alarm_, steady_clock::now() + kLongestSleep),
-                    [this] { return wants_resume_; });
+                           [this] { return wants_resume_; });
 }
 
 void LocalConnection::Wake() {

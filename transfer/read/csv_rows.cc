@@ -38,6 +38,15 @@ CsvRow::Outcome CsvRow::Scan(std::string_view text, char separator, bool is_all)
   return Outcome::kWhole;
 }
 
+// A row that is too wide for any header is refused anyway, so one cell stands for all the rest.
+void CsvRow::Add(CsvCell cell) {
+  if (cells_.size() <= kMostColumns) {
+    cells_.push_back(cell);
+  } else if (!cell.text.empty()) {
+    cells_.back() = cell;
+  }
+}
+
 void CsvRow::SkipPadding(std::string_view text, char separator) {
   while (size_ < text.size() && IsPadding(text[size_], separator)) ++size_;
 }
@@ -48,7 +57,7 @@ void CsvRow::ScanBare(std::string_view text, char separator) {
   while (end < text.size() && text[end] != separator && !EndsLine(text[end])) ++end;
   size_ = end;
   while (end > start && IsPadding(text[end - 1], separator)) --end;
-  cells_.push_back({text.substr(start, end - start)});
+  Add({text.substr(start, end - start)});
 }
 
 CsvRow::Outcome CsvRow::ScanQuoted(std::string_view text, char separator, bool is_all) {
@@ -80,7 +89,7 @@ CsvRow::Outcome CsvRow::ScanQuoted(std::string_view text, char separator, bool i
     for (std::size_t i = 0; i < inside.size(); i += inside[i] == '"' ? 2 : 1) plain += inside[i];
     inside = plain;
   }
-  cells_.push_back({inside, true});
+  Add({inside, true});
   return Outcome::kWhole;
 }
 

@@ -39,6 +39,7 @@ class CsvRow {
  private:
   Outcome ScanQuoted(std::string_view text, char separator, bool is_all);
   void ScanBare(std::string_view text, char separator);
+  void Add(CsvCell cell);
   void SkipPadding(std::string_view text, char separator);
 
   std::vector<CsvCell> cells_;

@@ -178,18 +178,13 @@ class JsonPass {
     input_.Consume(size);
   }
 
-  /// False if the file ends inside it.
-  bool TakeArray() {
+  void TakeArray() {
     input_.Consume(1);
     while (const std::optional<char> next = SkipToValue()) {
-      if (next == ']') {
-        input_.Consume(1);
-        return true;
-      }
+      if (next == ']') return input_.Consume(1);
       next == '{' ? TakeObject(MeasureAhead(0)) : SkipElement(*next);
     }
-    handler_.reject(input_.line(), "the file ends before its array is closed");
-    return false;
+    throw BadFile(input_.line(), "the file ends before its array is closed");
   }
 
   /// A document that was exported with its _id is one record, whatever it holds.
@@ -220,7 +215,7 @@ class JsonPass {
     notify_(fmt::format("line {}: the records are those in {}; any fields beside it are left out",
                         input_.line(), Shown(list_name)));
     input_.Consume(extent.size);
-    if (!TakeArray()) return;
+    TakeArray();
     const Extent rest = MeasureAhead(1);
     if (rest.kind != Extent::kWhole) return SkipBroken("the outer object is never closed", 0);
     input_.Consume(rest.size);

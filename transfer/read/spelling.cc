@@ -38,7 +38,7 @@ bool IsAnyWord(std::string_view text, std::span<const std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return IsWord(text, word); });
 }
 
-bool Skip(std::string_view& text, std::string_view prefix) {
+inline bool Skip(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
@@ -201,6 +201,8 @@ std::optional<std::int64_t> ReadDate(std::string_view text, DateStyle style) {
     if (text.find('-', 1) == std::string_view::npos) return std::nullopt;
     return wide_column::ParseTimestamp(text);
   }
+  constexpr std::size_t kLongestDate = 70;  // With a time, and the name of a zone.
+  if (text.size() > kLongestDate) return std::nullopt;
   const std::optional<DateParts> parts = TakeDateParts(text, style.order);
   const std::optional<int> year = parts ? YearOf(parts->year, style.has_short_years) : std::nullopt;
   if (!year) return std::nullopt;

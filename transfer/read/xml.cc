@@ -173,7 +173,7 @@ class RecordMaker final : public XmlListener {
     for (const auto& [attribute, value] : attributes) {
       const std::string field = '@' + std::string(attribute);
       element.children.push_back({field, PlaceOf(field, line), std::string(value)});
-      size_ += field.size() + value.size();
+      size_ += value.size() + kCostOfPart;
     }
   }
 
@@ -183,7 +183,7 @@ class RecordMaker final : public XmlListener {
     Element element = std::move(open_.back());
     open_.pop_back();
     element.text = text;
-    size_ += element.name.size() + text.size() + 1;
+    size_ += text.size() + kCostOfPart;
     // A record that cannot be stored is not worth the memory.
     const bool is_too_large = size_ > 2 * bson::kMaxDocumentSize;
     if (open_.empty()) {
@@ -197,6 +197,9 @@ class RecordMaker final : public XmlListener {
   }
 
  private:
+  // Twice the least that one takes in a large BSON array.
+  static constexpr std::size_t kCostOfPart = 16;
+
   const Place* PlaceOf(std::string_view name, std::size_t line) const {
     if (shape_.is_typed()) return places_.back();
     const auto place = places_.back()->inner.find(name);
