@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/text.h"
-#include "document_layer/bson/decimal.h"
 #include "transfer/field_paths.h"
+#include "transfer/read/spelling.h"
 #include "wide_column_layer/types/calendar.h"
 
 namespace gemel::transfer {
@@ -88,9 +89,7 @@ void TableDesigner::Shape::Add(bson::Value value) {
 }
 
 void TableDesigner::Shape::AddSingle(bson::Value value) {
-  constexpr std::int64_t kLargestExactInDouble = std::int64_t{1} << 53;
-  has_large_integer |= value.is_integer() && (value.integer() > kLargestExactInDouble ||
-                                              value.integer() < -kLargestExactInDouble);
+  has_large_integer |= value.is_integer() && !FitsDouble(value.integer());
   const std::optional<cql::TypeKind> own = KindOf(value);
   const std::optional<cql::TypeKind> wider = own && kind ? Wider(*kind, *own) : own;
   if (wider) kind = wider;

@@ -46,15 +46,14 @@ bool IsLiteral(std::string_view cell) {
 
 /// Missing if the number does not fit.
 bson::Value NumberOf(const Numeral& numeral, NumberWidth width, bson::Arena& arena) {
-  constexpr std::int64_t kLargestExactInDouble = std::int64_t{1} << 53;
   if (width == NumberWidth::kDecimal) {
     const auto decimal = bson::Decimal::Parse(numeral.text);
     return decimal ? arena.Keep(*decimal) : bson::Value();
   }
   if (numeral.width == NumberWidth::kInteger) {
     const std::int64_t integer = *ParseNumber<std::int64_t>(numeral.text);
-    const bool fits_double = integer >= -kLargestExactInDouble && integer <= kLargestExactInDouble;
-    if (width == NumberWidth::kInteger || !fits_double) return bson::Value::Integer(integer);
+    if (width == NumberWidth::kInteger || !FitsDouble(integer))
+      return bson::Value::Integer(integer);
   }
   const auto real = ParseNumber<double>(numeral.text);
   return real && width != NumberWidth::kInteger ? bson::Value(*real) : bson::Value();
@@ -119,7 +118,8 @@ void Column::Survey(std::string_view cell, std::size_t line) {
   if (SurveyNumber(cell, line) || SurveyDate(cell, line) || ReadTruth(cell) || IsLiteral(cell)) {
     ++value_count_;
   } else if (MeansNothing(cell)) {
-    if (!first_nothing_) first_nothing_ = {std::string(cell), line};
+    const bool is_read_as_nan = given_type_ == CellType::kNumeral && cell == "NaN";
+    if (!first_nothing_ && !is_read_as_nan) first_nothing_ = {std::string(cell), line};
   } else if (text_count_++ == 0) {
     first_text_ = {std::string(cell), line};
     unit_ = UnitOf(cell);
@@ -167,6 +167,7 @@ bool Column::SurveyDate(std::string_view cell, std::size_t line) {
 
 bool Column::IsSum(std::string_view cell) const {
   constexpr double kTolerance = 0.005;
+  if (value_count_ < 2) return false;  // Two rows may well have one number.
   for (std::size_t i = 0; i < kMarks.size(); ++i) {
     const std::optional<Numeral> numeral = ReadNumeral(cell, kMarks[i]);
     const auto number = numeral ? ParseNumber<double>(numeral->text) : std::nullopt;
@@ -231,7 +232,7 @@ void Column::DecideAlone(std::optional<char> separator, const Evidence& all_mark
   if (!date_style_.order) date_style_.order = DateOrder::kDayFirst;
 
   if (is_text_) return;
-  if (first_nothing_ && given_type_ != CellType::kNumeral) {
+  if (first_nothing_) {
     Tell(*first_nothing_, "is taken to mean that there is no value", notify);
   }
   if (first_serial_ && !given_type_ && SoundsLikeDate(name_)) {

@@ -15,6 +15,12 @@ enum class DateOrder { kDayFirst, kMonthFirst };
 /// The narrowest type that keeps all of a number's digits. Each holds those before it, nearly.
 enum class NumberWidth { kInteger, kDouble, kDecimal, kTooWide };
 
+/// Whether a double keeps all of the integer's digits.
+constexpr bool FitsDouble(std::int64_t integer) {
+  constexpr std::int64_t kLargest = std::int64_t{1} << 53;
+  return integer >= -kLargest && integer <= kLargest;
+}
+
 struct Numeral {
   /// As a program would write it: -1234.5
   std::string text;
