@@ -201,7 +201,7 @@ class Picker {
 // they arrive in the time of a few.
 void Prefetch(bson::Document document) {
   constexpr std::size_t kCacheLine = 64;
-  constexpr std::size_t kMostBytes = 4096;
+  constexpr std::size_t kMostBytes = 6144;
   const std::string_view bytes = document.bytes().substr(0, kMostBytes);
   for (std::size_t at = 0; at < bytes.size(); at += kCacheLine) __builtin_prefetch(&bytes[at]);
 }

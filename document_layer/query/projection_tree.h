@@ -30,7 +30,16 @@ struct Projection::Node {
 
   const Node* Find(std::string_view child) const {
     constexpr std::size_t kFewChildren = 8;
-    if (children.size() <= kFewChildren) return FindRow(children, child);
+    if (children.size() > kFewChildren) return FindAmongMany(child);
+    for (const Node& candidate : children) {
+      if (candidate.name == child) return &candidate;
+    }
+    return nullptr;
+  }
+
+  // Out of line, since the map takes the name's address. That would put it on the stack for every
+  // field of every document, and the processor stalls on reading it back.
+  [[gnu::noinline]] const Node* FindAmongMany(std::string_view child) const {
     const auto found = by_name.find(child);
     return found == by_name.end() ? nullptr : &children[found->second];
   }
