@@ -5,12 +5,13 @@ from xml.sax.saxutils import escape
 
 WIDTH = 760
 MARGIN = 16
-BARS_LEFT = 190
+BARS_LEFT = 200
 LONGEST_BAR = 430
 BAR_PITCH = 17
 BAR_HEIGHT = 13
 GROUP_GAP = 14
-LEGEND_PITCH = 180
+# Wide enough for any of the usual fonts.
+LETTER_WIDTH = 7
 # Okabe and Ito's, which colour-blind readers can tell apart. The last is for a baseline.
 COLOURS = ["#0072b2", "#e69f00", "#d55e00", "#999999"]
 
@@ -37,10 +38,10 @@ def bar_chart(title: str, series: list[str], groups: list[Group]) -> str:
     colours = [*COLOURS[: len(series) - 1], COLOURS[-1]]
     baseline = BAR_HEIGHT - 2
     parts = [text(MARGIN, 2 * BAR_HEIGHT, title, 'font-size="15" font-weight="bold"')]
-    y = 3 * BAR_HEIGHT
-    for i, (name, colour) in enumerate(zip(series, colours, strict=True)):
-        x = MARGIN + i * LEGEND_PITCH
+    x, y = MARGIN, 3 * BAR_HEIGHT
+    for name, colour in zip(series, colours, strict=True):
         parts += [bar(x, y, BAR_HEIGHT, colour), text(x + BAR_PITCH + 2, y + baseline, name)]
+        x += 2 * BAR_PITCH + LETTER_WIDTH * len(name)
     y += BAR_PITCH
 
     for group in groups:

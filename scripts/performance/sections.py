@@ -188,7 +188,7 @@ def media_chart(model: str, run: Run, baseline: Run) -> str:
     for phase, (name, unit) in EXPERIMENTS.items():
         rates = [f["median"] for r in (run, baseline) for f in r.figures(phase, "throughput")]
         labels = [number(rate) for rate in rates]
-        labels[0] += f" ({rates[0] / max(rates[1:-1]):.1f}x)"
+        labels[0] += f" ({rates[0] / max(rates[1:-1]):.2f}x)"
         groups.append(Group(name, f"{unit} a second", rates, labels))
     scenes = int(run.report["method"]["descriptions"])
     heading = f"{model}: {scenes:,} scenes. Longer is faster"

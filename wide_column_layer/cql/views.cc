@@ -1,10 +1,12 @@
 #include "wide_column_layer/cql/views.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "wide_column_layer/cql/definitions.h"
 #include "wide_column_layer/cql/node.h"
+#include "wide_column_layer/rows/wide_tombstone_mark.h"
 #include "wide_column_layer/types/notation.h"
 
 namespace gemel::wide_column {
@@ -41,6 +43,26 @@ ReadCommand RowsTouchedBy(std::span<const RowUpdate> updates, Seconds now) {
     }
   }
   return command;
+}
+
+// Whether each update is of a row of its own, and nothing else in the partition bears on that row.
+bool RowsStandAlone(const Node& node, std::span<const RowUpdate> updates, const ReadCommand& touched) {
+  const Table& table = *touched.table;
+  return touched.slices_name_rows && touched.slices.size() == updates.size() && !table.has_statics &&
+         !node.engine().Get(storage::kDefaultSpace, WideTombstoneMarkOf(table));
+}
+
+// The usual write needs no copy of the partition: a row's new state is a merge with its old one.
+void RehearseEachRow(Node& node, std::span<const RowUpdate> updates, const ReadCommand& touched,
+                     const std::function<void(const LiveRow&, bool is_after)>& visit) {
+  LiveRow row(*touched.table, touched.now);
+  row.LoadPartition(touched.partitions.front(), "");
+  for (const RowUpdate& update : updates) {
+    const std::string before(node.engine().Get(storage::kDefaultSpace, update.key).value_or(""));
+    if (row.LoadRow(before, kNoTimestamp)) visit(row, false);
+    const std::string after = MergeRows(std::array<std::string_view, 2>{before, update.row});
+    if (row.LoadRow(after, kNoTimestamp)) visit(row, true);
+  }
 }
 
 }  // namespace
@@ -113,6 +135,7 @@ std::vector<Cell> ViewFeed::CellsOfViewRow(const LiveRow& row) const {
 void Rehearse(Node& node, std::span<const RowUpdate> updates,
               const std::function<void(const LiveRow&, bool is_after)>& visit) {
   const ReadCommand touched = RowsTouchedBy(updates, node.NowInSeconds());
+  if (RowsStandAlone(node, updates, touched)) return RehearseEachRow(node, updates, touched, visit);
   const std::unique_ptr<storage::Engine> copy = node.replica().CopyInMemory(touched);
   Replica rehearsal(*copy);
   for (const bool is_after : {false, true}) {

@@ -6,6 +6,7 @@
 #include "wide_column_layer/inspection/replica_trace.h"
 #include "wide_column_layer/rows/index.h"
 #include "wide_column_layer/rows/row_scanner.h"
+#include "wide_column_layer/rows/wide_tombstone_mark.h"
 #include "wide_column_layer/types/values.h"
 
 namespace gemel::wide_column {
@@ -59,7 +60,7 @@ void Replica::Merge(const Table& table, std::span<const StoredRow> rows, Seconds
 void Replica::NoteRow(const Table& table, std::string_view key, std::string_view row, Seconds now) {
   if (DeletionOf(row) != kNoTimestamp && RowKeyOf(key) < kRowsKey &&
       !std::exchange(HasWideTombstones(table), true)) {
-    batch_.Put(kDefaultSpace, Serialize(table.id), "");
+    batch_.Put(kDefaultSpace, WideTombstoneMarkOf(table), "");
   }
   if (table.indexes.empty()) return;
   const bool is_head = RowKeyOf(key) == kHeadKey;
@@ -152,7 +153,7 @@ std::unique_ptr<storage::Engine> Replica::CopyInMemory(const ReadCommand& comman
       copied.Put(kDefaultSpace, cursor->key(), cursor->value());
   };
   if (HasWideTombstones(*command.table)) {
-    copied.Put(kDefaultSpace, Serialize(command.table->id), "");
+    copied.Put(kDefaultSpace, WideTombstoneMarkOf(*command.table), "");
     copy_range({"", std::string(kRowsKey)});
   }
   for (const KeyRange& slice : command.slices) {
@@ -180,7 +181,7 @@ void Replica::Truncate(const Table& table, std::span<const TablePtr> views) {
 bool& Replica::HasWideTombstones(const Table& table) {
   auto known = has_wide_tombstones_.find(table.id);
   if (known == has_wide_tombstones_.end()) {
-    const bool is_stored = engine_.Get(kDefaultSpace, Serialize(table.id)).has_value();
+    const bool is_stored = engine_.Get(kDefaultSpace, WideTombstoneMarkOf(table)).has_value();
     known = has_wide_tombstones_.emplace(table.id, is_stored).first;
   }
   return known->second;
