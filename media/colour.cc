@@ -84,6 +84,7 @@ std::vector<ColourShare> SharesOf(const Palette& palette) {
   double total = 0;
   for (const auto& [colour, amount] : palette) total += amount;
   std::vector<ColourShare> shares;
+  shares.reserve(palette.size());
   for (const auto& [colour, amount] : palette) shares.push_back({colour, amount / total});
   std::ranges::stable_sort(shares, std::greater(), &ColourShare::share);
   return shares;

@@ -157,7 +157,7 @@ class Writer {
       return Add(listing.collection, kind,
                  {{"id", fmt::format("{}_{}", id, listing.count)}, {"name", name}});
     }
-    notify_(fmt::format("the XML lists only the first {} of its {}", kMostListed, id));
+    notify_(fmt::format("its figures count everything, but its XML lists only the first {} {}", kMostListed, id));
     return {};
   }
 
@@ -336,11 +336,13 @@ class Writer {
 
 std::string Description::Json() const {
   std::vector<std::string> counts;
+  counts.reserve(shapes.size());
   for (const auto& [type, count] : shapes) {
     // An XML name holds nothing that JSON would escape.
     counts.push_back(fmt::format(R"("{}": {})", type, count));
   }
   std::vector<std::string> shares;
+  shares.reserve(colours.size());
   for (const auto& [colour, share] : colours) {
     shares.push_back(fmt::format(R"({{"colour": "{}", "rgb": [{}], "share": {}}})", colour.Hex(),
                                  fmt::join(colour.channels, ", "), Spelt(share)));

@@ -384,10 +384,10 @@ Colour MaterialColourOf(const Node& shape, const Node& geometry) {
       appearance == nullptr
           ? nullptr
           : appearance->Find({"Material", "TwoSidedMaterial", "PhysicalMaterial", "UnlitMaterial"});
-  Vector colour(1);
-  if (material == nullptr) {
-    // Lighting is off, and the shape is white.
-  } else if (material->type() == "UnlitMaterial") {
+  // With no material, lighting is off and the shape is white.
+  if (material == nullptr) return Colour::FromFractions(1, 1, 1);
+  Vector colour;
+  if (material->type() == "UnlitMaterial") {
     colour = material->Triple("emissiveColor", Vector(1));
   } else if (std::ranges::count(kUnlitTypes, geometry.type()) > 0) {
     colour = material->Triple("emissiveColor", Vector(0));

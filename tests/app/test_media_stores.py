@@ -162,6 +162,12 @@ def test_originals_come_back_byte_for_byte_and_can_be_replaced(media, tmp_path):
     assert canonical(media.output("get", path)) == "<Mpeg7></Mpeg7>"
 
 
+def test_a_load_of_nothing_but_refusals_fails(media, tmp_path):
+    result = media.run("load", write_scene(tmp_path / "bad.x3d", "<Group>"))
+    assert (result.returncode, result.stdout) == (1, "Loaded 0 of 1 files.\n")
+    assert "bad.x3d: line 2" in result.stderr
+
+
 def test_the_layouts_are_open_to_the_usual_drivers(media, database, library):
     documents, cql = database
     name, original = str(library / "pair.x3d"), (library / "pair.x3d").read_bytes()
