@@ -34,8 +34,8 @@ constexpr std::string_view kCreateKeyspace =
 constexpr std::array kCreateTables{
     "CREATE TABLE IF NOT EXISTS @.descriptions "
     "(name text, position int, path text, field text, value text, PRIMARY KEY (name, position))",
-    "CREATE MATERIALIZED VIEW IF NOT EXISTS @.descriptions_by_field AS SELECT * FROM "
-    "@.descriptions "
+    "CREATE MATERIALIZED VIEW IF NOT EXISTS @.descriptions_by_field "
+    "AS SELECT * FROM @.descriptions "
     "WHERE field IS NOT NULL AND name IS NOT NULL AND position IS NOT NULL "
     "PRIMARY KEY (field, name, position)",
     "CREATE TABLE IF NOT EXISTS @.objects (name text, position int, type text, colour text, "
@@ -309,7 +309,8 @@ class ColumnStore final : public Store {
     client_.SendExecute(Prepared(statement), {.values = ViewsOf(values),
                                               .page_size = page_size,
                                               .paging_state = paging_state,
-                                              .skip_metadata = true, .consistency = kLevel});
+                                              .skip_metadata = true,
+                                              .consistency = kLevel});
   }
 
   void ReceiveRows(std::string_view statement, const Values& values, std::int32_t page_size,
