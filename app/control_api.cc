@@ -13,7 +13,6 @@ namespace {
 using httplib::Request;
 using httplib::Response;
 
-
 // A statement of the page's console may wait for seconds, and a browser opens six connections.
 constexpr std::size_t kThreads = 8;
 constexpr std::size_t kLargestBodyMebibytes = 16;
@@ -98,8 +97,9 @@ std::optional<ApiReply> Refusal(const server::Access& access, const Request& req
   return std::nullopt;
 }
 
-// The library answers a browser with Brotli's slowest setting, which takes over ten times as long as
-// making the reply. It has no switch for that, but the request is its own variable and may change.
+// The library answers a browser with Brotli's slowest setting, which takes over ten times as long
+// as making the reply. It has no switch for that, but the request is its own variable and may
+// change.
 void ForbidCompression(const Request& request) {
   const_cast<Request&>(request).headers.erase("Accept-Encoding");
 }

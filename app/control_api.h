@@ -1,4 +1,5 @@
-// The HTTP side of `gemel serve`. It decides who is let in, and routes.h and live/live_page.h what they get.
+// The HTTP side of `gemel serve`. It decides who is let in, and routes.h and live/live_page.h what
+// they get.
 #pragma once
 
 #include <cstdint>

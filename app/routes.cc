@@ -12,7 +12,6 @@ using Json = nlohmann::ordered_json;
 using server::ServedRing;
 using server::Server;
 
-
 ApiReply ReplyWith(int status, const Json& body) {
   return {status, body.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"};
 }
@@ -146,8 +145,9 @@ ApiReply Route(Server& server, const ApiRequest& request) try {
   const server::ControlSummary* control =
       words.empty() ? nullptr : sim::FindNamed(controls, words.Take("a control"));
   if (control == nullptr || request.method != (control->only_looks ? "GET" : "POST")) {
-    return ErrorReply(kNotFound, "use GET for /status, /ring and /inspect, and POST for another of " +
-                                     sim::NamesIn(controls));
+    return ErrorReply(kNotFound,
+                      "use GET for /status, /ring and /inspect, and POST for another of " +
+                          sim::NamesIn(controls));
   }
   return control->only_looks ? Look(server, control->name, words)
                              : Act(server, control->name, words);

@@ -9,7 +9,6 @@
 namespace gemel::app::live {
 namespace {
 
-
 /// Whoever has come this far has given the token, which stands for every login.
 shell::Servers ServersFor(server::Server& server, const server::ServeOptions& options) {
   shell::Servers servers = shell::ServersOf(server);
@@ -28,7 +27,8 @@ const EmbeddedFile* FindPageFile(std::string_view path) {
 }
 
 LivePage::LivePage(server::Server& server, const server::ServeOptions& options)
-    : server_(server), console_([&server, options] { return ServersFor(server, options); }, watches_) {
+    : server_(server),
+      console_([&server, options] { return ServersFor(server, options); }, watches_) {
   if (server.columns().is_cluster()) watches_.emplace_back(server.columns(), kWideColumnLayer);
   if (server.documents().is_cluster()) watches_.emplace_back(server.documents(), kDocumentLayer);
 }

@@ -1,5 +1,5 @@
-// The server's side of the live page: its files, which are in app/page, and the paths that it calls.
-// docs/page.md lists them.
+// The server's side of the live page: its files, which are in app/page, and the paths that it
+// calls. docs/page.md lists them.
 #pragma once
 
 #include <list>
@@ -18,7 +18,8 @@ inline constexpr std::string_view kPathPrefix = "/live/";
 
 std::span<const EmbeddedFile> PageFiles();
 
-/// Null if the path is not that of a file. The files are the same on every server, and hold no data.
+/// Null if the path is not that of a file. The files are the same on every server, and hold no
+/// data.
 const EmbeddedFile* FindPageFile(std::string_view path);
 
 /// Any thread may call it. Until then it does nothing.

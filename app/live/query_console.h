@@ -16,7 +16,8 @@ namespace gemel::app::live {
 /// Any thread may call it.
 class QueryConsole {
  public:
-  /// Each tab gets servers of its own, since they remember its choice of node. The watches must outlive it.
+  /// Each tab gets servers of its own, since they remember its choice of node. The watches must
+  /// outlive it.
   QueryConsole(std::function<shell::Servers()> make_servers, std::list<Watch>& watches)
       : make_servers_(std::move(make_servers)), watches_(watches) {}
 

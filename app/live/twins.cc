@@ -40,7 +40,8 @@ double MillisecondsToWrite(storage::Engine& engine, const storage::WriteBatch& b
   const auto start = std::chrono::steady_clock::now();
   engine.Write(batch);
   engine.Commit();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ Json Watch::Look() {
       }
     }
     picture = PictureOf(*database_.cluster());
-    picture["notes"] = ListOf(std::span(notes).last(std::min(std::ssize(notes), kNotesShown)), kernel());
+    picture["notes"] =
+        ListOf(std::span(notes).last(std::min(std::ssize(notes), kNotesShown)), kernel());
     picture["gossip"] = ListOf(gossip, kernel());
   });
   return picture;

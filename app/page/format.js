@@ -6,8 +6,8 @@ const UNITS_OF_TIME = [
   ["s", 1],
 ];
 
-/** The class that gives the thing at this position its colour. */
-export const tone = (index) => `tone-${index % TONES}`;
+/** The class that gives the thing at this position its colour. One that was not found is grey. */
+export const tone = (index) => `tone-${(index + TONES) % TONES}`;
 
 export const number = (value) => value.toLocaleString("en");
 

@@ -196,7 +196,7 @@ void DocumentStage::RunStatement(const Step& step, const OnAnswer& on_answer) {
   const std::string command =
       statement != nullptr ? CommandOf(*statement, step.arguments) : ParseDocument(step.arguments);
   driver_.Run(RouteOf(step), step.verb == "admin" ? "admin" : database_, Document(command),
-on_reply);
+              on_reply);
 }
 
 }  // namespace gemel::sim

@@ -4,7 +4,8 @@ import { drawing, html, notice, svg } from "../dom.js";
 import { counted, elapsed, tone } from "../format.js";
 import { arrow, between, dot, line, text } from "./network.js";
 
-const LANE_WIDTH = 230;
+/** The lanes share the total, within these bounds. */
+const LANE_WIDTH = { total: 700, least: 150, most: 230 };
 const ROW_HEIGHT = 42;
 const MARGIN = { top: 72, left: 90 };
 const UNITS_TO_AN_EM = 14;
@@ -61,8 +62,10 @@ export function timelineFigure(happenings, nodes) {
   const lanes = [...new Set([...names, ...involved])].filter(
     (name) => involved.has(name) || names.length <= 3,
   );
-  const xOf = (name) => MARGIN.left + (lanes.indexOf(name) + 0.4) * LANE_WIDTH;
-  const width = MARGIN.left + (lanes.length + 0.25) * LANE_WIDTH;
+  const { total, least, most } = LANE_WIDTH;
+  const laneWidth = Math.min(Math.max(total / lanes.length, least), most);
+  const xOf = (name) => MARGIN.left + (lanes.indexOf(name) + 0.4) * laneWidth;
+  const width = MARGIN.left + (lanes.length + 0.25) * laneWidth;
   const height = MARGIN.top + rows.length * ROW_HEIGHT;
 
   const heads = lanes.map((name) => [
@@ -86,7 +89,7 @@ export function timelineFigure(happenings, nodes) {
   });
 
   const description = rows.map((row) => `${row.from} to ${row.to}: ${row.label}`).join("; ");
-  const style = { maxWidth: `${width / UNITS_TO_AN_EM}em`, minWidth: `${width / 28}em` };
+  const style = { maxWidth: `${width / UNITS_TO_AN_EM}em`, minWidth: `${width / 22}em` };
   const left = all.length - rows.length;
   return html(
     "div",
