@@ -14,6 +14,7 @@ endif()
 include(cmake/Libraries.cmake)
 include(cmake/ProgramLibraries.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Licences.cmake)
 include(cmake/EmbedFiles.cmake)
 
 # Each folder is one target, and may use only those above it.

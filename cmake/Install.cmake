@@ -12,6 +12,7 @@ install(TARGETS gemel gemel-script gemel_api
   EXPORT gemel ARCHIVE DESTINATION "${CMAKE_INSTALL_LIBDIR}/gemel")
 install(DIRECTORY include/gemel TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
+gemel_install_licences("${CMAKE_INSTALL_DOCDIR}/licences")
 
 install(EXPORT gemel NAMESPACE gemel:: FILE Targets.cmake DESTINATION "${config_folder}")
 write_basic_package_version_file(gemelConfigVersion.cmake COMPATIBILITY SameMinorVersion)
