@@ -6,6 +6,7 @@
 #include "app/commands.h"
 #include "app/console.h"
 #include "base/files.h"
+#include "base/wording.h"
 #include "bench/catalogue.h"
 #include "bench/compare.h"
 
@@ -45,7 +46,7 @@ void Diff(const std::vector<std::string>& files) {
   const auto read = [](const std::string& file) {
     return bench::ReportFromJson(ReadFile(file), file);
   };
-  fmt::print("{}", Difference(read(files[0]), read(files[1])));
+  fmt::print("{}", Printable(Difference(read(files[0]), read(files[1])), LineBreaks::kKept));
 }
 
 }  // namespace
@@ -71,7 +72,7 @@ void Bench(const BenchOptions& options) {
   }
 
   const bench::Report report = RunBenchmark(options.run, ProgressOn(Console()));
-  if (printed == 0) fmt::print("{}", ToText(report));
+  if (printed == 0) fmt::print("{}", Printable(ToText(report), LineBreaks::kKept));
   for (const Output& output : outputs) {
     if (output.IsStandard()) fmt::print("{}", output.format(report));
     if (output.IsFile()) WriteFileDurably(fs::absolute(*output.path), output.format(report));

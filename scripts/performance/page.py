@@ -60,7 +60,9 @@ def main() -> None:
             with lab.section:
                 figures = figures_of(section, lab)
             caveat = " (a trial: its sizes and figures mean nothing)" if options.trial else ""
-            print(f"{section}, in {time.monotonic() - start:.0f} s{caveat}\n\n{figures}", flush=True)
+            print(
+                f"{section}, in {time.monotonic() - start:.0f} s{caveat}\n\n{figures}", flush=True
+            )
             if not options.trial:
                 rewrite(section, figures)
 
