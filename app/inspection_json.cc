@@ -26,12 +26,9 @@ Json Tree(const storage::TreeShape& tree) {
 }
 
 Json File(const storage::TableFile& file) {
-  return {{"name", file.name},
-          {"level", file.level},
-          {"bytes", file.bytes},
-          {"entries", file.entries},
-          {"deletions", file.deletions},
-          {"is_being_compacted", file.is_being_compacted}};
+  return {{"name", file.name},           {"level", file.level},
+          {"bytes", file.bytes},         {"entries", file.entries},
+          {"deletions", file.deletions}, {"is_being_compacted", file.is_being_compacted}};
 }
 
 Json Family(const storage::FamilyShape& family) {

@@ -23,9 +23,11 @@ struct Script {
 bool IsUri(std::string_view argument) { return argument.find("://") != std::string_view::npos; }
 
 Script ReadScript(const std::string& argument) {
-  Script script = argument == "-" ? Script{"stdin", {std::istreambuf_iterator<char>(std::cin), {}}} : Script{argument, ReadFile(argument)};
+  Script script = argument == "-" ? Script{"stdin", {std::istreambuf_iterator<char>(std::cin), {}}}
+                                  : Script{argument, ReadFile(argument)};
   if (script.text.find('\0') != std::string::npos) {
-    throw std::runtime_error(script.name + " is not UTF-8 text. If it is UTF-16, save it as UTF-8.");
+    throw std::runtime_error(script.name +
+                             " is not UTF-8 text. If it is UTF-16, save it as UTF-8.");
   }
   return script;
 }
@@ -44,7 +46,9 @@ std::vector<Script> ReadScripts(const ShellOptions& options) {
 void AddRemote(const std::string& uri, shell::Servers& servers, std::string& labels) {
   const client::Target target = client::RemoteTarget(client::ParseServerUri(uri));
   const bool is_cql = target.protocol == Protocol::kCql;
-  shell::Servers::Connect& connect = is_cql ? servers.columns : target.protocol == Protocol::kHbase ? servers.hbase : servers.documents;
+  shell::Servers::Connect& connect = is_cql                                ? servers.columns
+                                     : target.protocol == Protocol::kHbase ? servers.hbase
+                                                                           : servers.documents;
   if (connect) throw std::runtime_error("give at most one URI of each kind");
   connect = target.connect;
   if (is_cql) {
@@ -77,7 +81,8 @@ bool RunStatements(const ShellOptions& options, const std::vector<Script>& scrip
   interpreter.set_tracing(options.traces);
   shell::Terminal terminal(interpreter, Console::interrupted());
   if (scripts.empty()) {
-    fmt::print(stderr, "Gemel {}, {}.\nType help, or a statement of mongosh, CQL or HBase.\n", GEMEL_VERSION, whereabouts);
+    fmt::print(stderr, "Gemel {}, {}.\nType help, or a statement of mongosh, CQL or HBase.\n",
+               GEMEL_VERSION, whereabouts);
     terminal.Converse(HistoryFile());
   }
   bool is_well = true;
@@ -98,11 +103,14 @@ bool Shell(const ShellOptions& options) {
     if (IsUri(argument)) AddRemote(argument, remote, labels);
   }
   if (labels.empty() ? options.http_port.has_value() : options.describes_own_server) {
-    throw std::runtime_error(labels.empty() ? "--http-port goes with the URI of a running server"
-                                            : "with a URI the shell starts no server, so it takes no options for one");
+    throw std::runtime_error(
+        labels.empty() ? "--http-port goes with the URI of a running server"
+                       : "with a URI the shell starts no server, so it takes no options for one");
   }
   const std::vector<Script> scripts = ReadScripts(options);
-  if (!labels.empty()) return RunStatements(options, scripts, std::move(remote), "talking to " + labels);
+  if (!labels.empty()) {
+    return RunStatements(options, scripts, std::move(remote), "talking to " + labels);
+  }
 
   const Console console;  // Ctrl-C then leaves time to remove a temporary folder.
   server::Server server(options.alone);

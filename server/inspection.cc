@@ -31,11 +31,14 @@ struct Wish {
 Wish ReadWish(sim::Words& words) {
   Wish wish{.node = words.TakeOption("node"), .layer = words.TakeOption("layer")};
   const auto is_named = [&](const Layer* layer) { return layer->name == wish.layer; };
-  if (wish.layer && std::ranges::none_of(kLayers, is_named)) throw sim::BadCommand("the layer is documents, columns or hbase");
+  if (wish.layer && std::ranges::none_of(kLayers, is_named)) {
+    throw sim::BadCommand("the layer is documents, columns or hbase");
+  }
   if (!words.empty()) {
     const std::string name = words.Take("a table");
     const std::size_t dot = name.find('.');
-    wish.query = {name.substr(0, dot), dot == std::string::npos ? "" : name.substr(dot + 1), words.TakeOption("key")};
+    wish.query = {name.substr(0, dot), dot == std::string::npos ? "" : name.substr(dot + 1),
+                  words.TakeOption("key")};
     if (const std::optional<std::string> limit = words.TakeOption("limit")) {
       wish.query->limit = sim::ParseNumber(*limit, 1, kMostKeys);
     }
@@ -78,7 +81,9 @@ std::vector<NodeParts> NodesOf(Database& database, const Layer& layer) {
 
 std::optional<KeyListing> ListKeysOf(const NodeParts& node, const KeyQuery& query) try {
   if (node.documents != nullptr) return document::ListKeys(*node.documents, query);
-  if (node.hbase != nullptr) return hbase::ListKeys(static_cast<hbase::Gateway&>(*node.hbase).database(), node.engine, query);
+  if (node.hbase != nullptr)
+    return hbase::ListKeys(static_cast<hbase::Gateway&>(*node.hbase).database(), node.engine,
+                           query);
   if (node.columns == nullptr) return std::nullopt;
   auto& service = static_cast<wide_column::CqlService&>(*node.columns);
   return wide_column::ListKeys(service.database().node(), node.engine, query);
@@ -143,8 +148,9 @@ void AddFamily(const storage::FamilyShape& family, std::vector<std::string>& lin
 }
 
 std::string FormatCompaction(const storage::CompactionRecord& record) {
-  const std::string written = fmt::format("{} of {} in level {}", Counted(record.output_files, "file"),
-                                          Counted(record.bytes_written, "byte"), record.output_level);
+  const std::string written =
+      fmt::format("{} of {} in level {}", Counted(record.output_files, "file"),
+                  Counted(record.bytes_written, "byte"), record.output_level);
   if (record.is_flush) return fmt::format("    flush of {}: {}", record.family, written);
   return fmt::format("    compaction of {} ({}): {} of {} became {}", record.family, record.reason,
                      Counted(record.input_files, "file"), Counted(record.bytes_read, "byte"),
@@ -186,8 +192,12 @@ std::vector<NodeInspection> Inspect(Server& server, sim::Words words) {
   }
   if (!found.empty()) return found;
   if (!wish.query) throw sim::BadCommand("there is no node '{}'", wish.node.value_or(""));
-  throw sim::BadCommand("no running node{} has a collection or table {}{}", wish.node ? " of that name" : "", wish.query->full_name(),
-      hides_some ? ". Data that has a login is shown only if the controls have a token too" : wish.query->table.empty() ? ". Name it as DATABASE.COLLECTION or KEYSPACE.TABLE" : "");
+  throw sim::BadCommand(
+      "no running node{} has a collection or table {}{}", wish.node ? " of that name" : "",
+      wish.query->full_name(),
+      hides_some ? ". Data that has a login is shown only if the controls have a token too"
+      : wish.query->table.empty() ? ". Name it as DATABASE.COLLECTION or KEYSPACE.TABLE"
+                                  : "");
 }
 
 std::string FormatInspection(const std::vector<NodeInspection>& nodes) {
@@ -198,7 +208,9 @@ std::string FormatInspection(const std::vector<NodeInspection>& nodes) {
     node.listing ? AddListing(*node.listing, lines) : AddShape(node.shape, lines);
   }
   std::string text;
-  for (const std::string& line : lines) text.append(text.empty() ? "" : "\n").append(Printable(line));
+  for (const std::string& line : lines) {
+    text.append(text.empty() ? "" : "\n").append(Printable(line));
+  }
   return text;
 }
 

@@ -16,7 +16,9 @@ namespace {
 
 void Dispatch(ShellState& state, std::string_view statement, Outcome& outcome) {
   if (!wide_column::IsUtf8(statement)) {
-    throw Mistake({.name = kSyntaxError, .message = "the statement is not UTF-8 text", .hint = "save the file as UTF-8"});
+    throw Mistake({.name = kSyntaxError,
+                   .message = "the statement is not UTF-8 text",
+                   .hint = "save the file as UTF-8"});
   }
   if (outcome.language == Language::kShell) return RunOwnStatement(state, statement, outcome);
   state.last_language = outcome.language;
@@ -45,7 +47,9 @@ void MakePrintable(Outcome& outcome) {
   std::ranges::for_each(outcome.warnings, on_one_line);
   if (outcome.table) {
     std::ranges::for_each(outcome.table->columns, on_one_line);
-    for (std::vector<std::string>& row : outcome.table->rows) std::ranges::for_each(row, on_one_line);
+    for (std::vector<std::string>& row : outcome.table->rows) {
+      std::ranges::for_each(row, on_one_line);
+    }
   }
   for (TraceLine& line : outcome.trace) {
     on_one_line(line.node);
@@ -59,21 +63,25 @@ void MakePrintable(Outcome& outcome) {
 }
 
 /// CQL's words are offered in the case that the user has begun with.
-void AddCqlWords(std::span<const std::string_view> words, std::string_view begun, std::vector<std::string>& names) {
+void AddCqlWords(std::span<const std::string_view> words, std::string_view begun,
+                 std::vector<std::string>& names) {
   for (const std::string_view word : words) {
     std::string& name = names.emplace_back(word);
     if (begun != wide_column::ToLower(begun)) std::ranges::transform(name, name.begin(), toupper);
   }
 }
 
-std::vector<std::string> Candidates(ShellState& state, std::string_view before, std::string_view word) {
+std::vector<std::string> Candidates(ShellState& state, std::string_view before,
+                                    std::string_view word) {
   std::vector<std::string> names;
   if (before.empty()) {
     names = {"db.", "rs.", "sh."};
     AddCqlWords(kCqlVerbs, word, names);
     AddCqlWords(kShellVerbs, word, names);
     names.insert(names.end(), std::begin(kHbaseVerbs), std::end(kHbaseVerbs));
-    for (const server::ControlSummary& control : server::Controls()) names.emplace_back(control.name);
+    for (const server::ControlSummary& control : server::Controls()) {
+      names.emplace_back(control.name);
+    }
     return names;
   }
   const Language language = LanguageOf(before);
@@ -82,7 +90,9 @@ std::vector<std::string> Candidates(ShellState& state, std::string_view before, 
   if (language == Language::kHbase) return state.hbase.Client().ListTables();
   if (verb == "show") return {"collections", "dbs", "keyspaces", "tables"};
   if (verb == "tracing") return {"OFF", "ON", "off", "on"};
-  if (verb == "consistency") return {wide_column::kConsistencyNames.begin(), wide_column::kConsistencyNames.end()};
+  if (verb == "consistency") {
+    return {wide_column::kConsistencyNames.begin(), wide_column::kConsistencyNames.end()};
+  }
   if (verb == "inspect" && !state.PrefersCql()) return state.documents.Collections();
   if (state.servers.columns) names = state.cql.Names();
   if (language == Language::kCql) AddCqlWords(kCqlKeywords, word, names);
@@ -91,7 +101,8 @@ std::vector<std::string> Candidates(ShellState& state, std::string_view before, 
 
 }  // namespace
 
-Interpreter::Interpreter(Servers servers) : state_(std::make_unique<ShellState>(std::move(servers))) {}
+Interpreter::Interpreter(Servers servers)
+    : state_(std::make_unique<ShellState>(std::move(servers))) {}
 
 Interpreter::~Interpreter() = default;
 
@@ -116,7 +127,9 @@ Outcome Interpreter::Run(std::string_view statement) {
   return outcome;
 }
 
-void Interpreter::set_tracing(bool is_on) { state_->cql.is_tracing = state_->documents.is_tracing = is_on; }
+void Interpreter::set_tracing(bool is_on) {
+  state_->cql.is_tracing = state_->documents.is_tracing = is_on;
+}
 
 std::string Interpreter::Whereabouts() const {
   return Printable(state_->PrefersCql() ? state_->cql.keyspace() : state_->documents.database);
@@ -128,7 +141,9 @@ std::vector<std::string> Interpreter::Complete(std::string_view before, std::str
     names = Candidates(*state_, before, word);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the statement will tell.
   }
-  std::erase_if(names, [&](const std::string& name) { return !name.starts_with(word) || name != Printable(name); });
+  std::erase_if(names, [&](const std::string& name) {
+    return !name.starts_with(word) || name != Printable(name);
+  });
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
   return names;

@@ -13,7 +13,8 @@ namespace {
 
 using wide_column::ToLower;
 
-constexpr std::string_view kHelp = R"(Type statements of any of three languages. Each is known by its look.
+constexpr std::string_view kHelp =
+    R"(Type statements of any of three languages. Each is known by its look.
 
   MongoDB  db.people.insertOne({name: "Ada", age: 36})
            db.people.find({age: {$gt: 21}}).sort({name: 1}).limit(5)
@@ -49,10 +50,13 @@ struct Line {
     return position < words.size() ? ToLower(words[position].text) : "";
   }
   std::size_t OffsetOf(std::size_t position) const {
-    return position < words.size() ? words[position].offset : words.back().offset + words.back().typed.size();
+    return position < words.size() ? words[position].offset
+                                   : words.back().offset + words.back().typed.size();
   }
   void ExpectAtMost(std::size_t arguments) const {
-    if (words.size() > arguments + 1) throw SyntaxError(OffsetOf(arguments + 1), "expected the end of the statement here");
+    if (words.size() > arguments + 1) {
+      throw SyntaxError(OffsetOf(arguments + 1), "expected the end of the statement here");
+    }
   }
 };
 
@@ -60,14 +64,22 @@ struct Line {
 void ReadWords(std::string_view statement, Line& line) {
   Scanner scanner(statement, Language::kShell);
   std::optional<std::size_t> last_end;
-  for (Lexeme part = scanner.NextSolid(); part.kind != Lexeme::Kind::kEnd; part = scanner.NextSolid()) {
-    if (line.has_semicolon) throw SyntaxError(part.offset, "expected the end of the statement here");
+  for (Lexeme part = scanner.NextSolid(); part.kind != Lexeme::Kind::kEnd;
+       part = scanner.NextSolid()) {
+    if (line.has_semicolon) {
+      throw SyntaxError(part.offset, "expected the end of the statement here");
+    }
     line.has_semicolon = part.Is(";");
     if (line.has_semicolon) continue;
-    if (part.kind == Lexeme::Kind::kSymbol && FindTypography(part.text)) throw SyntaxError(part.offset, "this character cannot be here");
-    if (part.offset != std::exchange(last_end, part.end())) line.words.push_back({.offset = part.offset});
+    if (part.kind == Lexeme::Kind::kSymbol && FindTypography(part.text)) {
+      throw SyntaxError(part.offset, "this character cannot be here");
+    }
+    if (part.offset != std::exchange(last_end, part.end())) {
+      line.words.push_back({.offset = part.offset});
+    }
     Word& word = line.words.back();
-    word.text += part.kind == Lexeme::Kind::kText ? Unescaped(part, Language::kHbase) : std::string(part.text);
+    word.text += part.kind == Lexeme::Kind::kText ? Unescaped(part, Language::kHbase)
+                                                  : std::string(part.text);
     word.typed = statement.substr(word.offset, part.end() - word.offset);
   }
 }
@@ -104,7 +116,9 @@ void Show(Line& line) {
   if (what == "keyspaces" || (what == "tables" && state.PrefersCql())) {
     return state.cql.Run("DESCRIBE " + what, line.outcome);
   }
-  if (what == "collections" || what == "tables") return state.documents.ShowCollections(line.outcome);
+  if (what == "collections" || what == "tables") {
+    return state.documents.ShowCollections(line.outcome);
+  }
   throw SyntaxError(line.OffsetOf(1), "expected dbs, collections, keyspaces or tables here");
 }
 
@@ -114,7 +128,8 @@ void ShowMore(Line& line) {
   if (!std::exchange(state.has_more, false)) throw InvalidInput(0, "there is nothing more to show");
   line.outcome.language = *state.last_language;
   if (state.last_language == Language::kHbase) return state.hbase.ShowMore(line.outcome);
-  state.last_language == Language::kCql ? state.cql.ShowMore(line.outcome) : state.documents.ShowMore(line.outcome);
+  state.last_language == Language::kCql ? state.cql.ShowMore(line.outcome)
+                                        : state.documents.ShowMore(line.outcome);
 }
 
 void Consistency(Line& line) {
@@ -125,9 +140,11 @@ void Consistency(Line& line) {
     line.outcome.message = fmt::format("Current consistency level is {}.", NameOf(level));
     return;
   }
-  const auto* named = std::ranges::find(kConsistencyNames, line.At(1), [](std::string_view name) { return ToLower(name); });
+  const auto* named = std::ranges::find(kConsistencyNames, line.At(1),
+                                        [](std::string_view name) { return ToLower(name); });
   if (named == kConsistencyNames.end()) {
-    throw SyntaxError(line.OffsetOf(1), "there is no such level", "the levels are " + wide_column::Join(kConsistencyNames, ", "));
+    throw SyntaxError(line.OffsetOf(1), "there is no such level",
+                      "the levels are " + wide_column::Join(kConsistencyNames, ", "));
   }
   level = static_cast<wide_column::Consistency>(named - kConsistencyNames.begin());
   line.outcome.message = fmt::format("Consistency level set to {}.", *named);
@@ -137,7 +154,9 @@ void Tracing(Line& line) {
   line.ExpectAtMost(1);
   bool& is_on = line.state.cql.is_tracing;
   if (line.words.size() > 1) {
-    if (line.At(1) != "on" && line.At(1) != "off") throw SyntaxError(line.OffsetOf(1), "expected ON or OFF here");
+    if (line.At(1) != "on" && line.At(1) != "off") {
+      throw SyntaxError(line.OffsetOf(1), "expected ON or OFF here");
+    }
     is_on = line.state.documents.is_tracing = line.At(1) == "on";
   }
   line.outcome.message = is_on ? "TRACING is ON" : "TRACING is OFF";
@@ -146,8 +165,12 @@ void Tracing(Line& line) {
 void Connect(Line& line) {
   ShellState& state = line.state;
   line.ExpectAtMost(1);
-  if (line.words.size() == 1) throw SyntaxError(line.OffsetOf(1), "expected the name of a node, or any, here");
-  if (!state.servers.choose_node) throw NotSupported(0, "connect when it was given a URI", "give it that node's URI");
+  if (line.words.size() == 1) {
+    throw SyntaxError(line.OffsetOf(1), "expected the name of a node, or any, here");
+  }
+  if (!state.servers.choose_node) {
+    throw NotSupported(0, "connect when it was given a URI", "give it that node's URI");
+  }
   const std::string& name = line.words.back().text;
   state.servers.choose_node(name == "any" ? std::nullopt : std::optional(name));
   state.documents.Disconnect();
@@ -162,7 +185,8 @@ void Help(Line& line) {
   }
   for (const server::ControlSummary& control : server::Controls()) {
     std::string& text = line.outcome.message;
-    text += fmt::format("{}{} {}\n    {}", text.empty() ? "" : "\n", control.name, control.arguments, control.summary);
+    text += fmt::format("{}{} {}\n    {}", text.empty() ? "" : "\n", control.name,
+                        control.arguments, control.summary);
   }
 }
 
@@ -171,19 +195,28 @@ void Leave(Line& line) {
   line.outcome.asks_to_leave = true;
 }
 
+/// A table that is named alone is in the current database or keyspace.
+std::string FullName(const ShellState& state, const Word& table) {
+  if (state.last_language == Language::kHbase ||
+      table.text.find_first_of(".=") != std::string::npos) {
+    return table.text;
+  }
+  const bool folds_case = state.PrefersCql() && table.typed == table.text;
+  const std::string& place = state.PrefersCql() ? state.cql.keyspace() : state.documents.database;
+  return place + '.' + (folds_case ? ToLower(table.text) : table.text);
+}
+
 void Control(Line& line) {
   const ShellState& state = line.state;
   if (!state.servers.control) {
-    throw Mistake({"NoServer", "the controls are on the HTTP port of a Gemel server", 0, "give the shell its --http-port"});
+    throw Mistake({"NoServer", "the controls are on the HTTP port of a Gemel server", 0,
+                   "give the shell its --http-port"});
   }
   const std::string name = line.At(0);
   std::vector<std::string> arguments;
   for (const Word& word : std::span(line.words).subspan(1)) arguments.push_back(word.text);
 
-  // A table that is named alone is in the current database or keyspace.
-  if (name == "inspect" && state.last_language != Language::kHbase && !arguments.empty() && arguments.front().find_first_of(".=") == std::string::npos) {
-    arguments.front().insert(0, (state.PrefersCql() ? state.cql.keyspace() : state.documents.database) + '.');
-  }
+  if (name == "inspect" && !arguments.empty()) arguments.front() = FullName(state, line.words[1]);
   const std::string answer = state.servers.control(name, arguments);
   line.outcome.message = answer.empty() ? name + ": done" : answer;
 }
@@ -204,14 +237,26 @@ struct Verb {
   void (*run)(Line&);
 };
 
-constexpr Verb kVerbs[] = {
-    {"capture", Refuse}, {"connect", Connect}, {"consistency", Consistency},
-    {"copy", RefuseCopy}, {"ctl", ControlOfTool}, {"exit", Leave},
-    {"exit()", Leave}, {"expand", Refuse}, {"help", Help},
-    {"it", ShowMore}, {"login", Refuse}, {"nodetool", ControlOfTool},
-    {"paging", Refuse}, {"quit", Leave}, {"quit()", Leave},
-    {"serial", Refuse}, {"show", Show}, {"source", Refuse},
-    {"tracing", Tracing}, {"use", Use}};
+constexpr Verb kVerbs[] = {{"capture", Refuse},
+                           {"connect", Connect},
+                           {"consistency", Consistency},
+                           {"copy", RefuseCopy},
+                           {"ctl", ControlOfTool},
+                           {"exit", Leave},
+                           {"exit()", Leave},
+                           {"expand", Refuse},
+                           {"help", Help},
+                           {"it", ShowMore},
+                           {"login", Refuse},
+                           {"nodetool", ControlOfTool},
+                           {"paging", Refuse},
+                           {"quit", Leave},
+                           {"quit()", Leave},
+                           {"serial", Refuse},
+                           {"show", Show},
+                           {"source", Refuse},
+                           {"tracing", Tracing},
+                           {"use", Use}};
 
 }  // namespace
 

@@ -39,7 +39,8 @@ class Door {
       sim::Cluster& cluster = *database_.cluster();
       const sim::NodeId node = cluster.NodeNamed(*chosen_);
       if (!cluster.IsServing(node)) {
-        throw sim::BadCommand("{} is not serving. Start or resume it, or connect to another", *chosen_);
+        throw sim::BadCommand("{} is not serving. Start or resume it, or connect to another",
+                              *chosen_);
       }
       endpoint = cluster.EndpointOf(node);
     });
@@ -69,10 +70,12 @@ sim::Words WordsOf(const std::vector<std::string>& arguments) {
 Servers ServersOf(server::Server& server) {
   const auto documents = std::make_shared<Door>(server.documents());
   const auto columns = std::make_shared<Door>(server.columns());
-  const auto control = [&server](const std::string& name, const std::vector<std::string>& arguments) {
+  const auto control = [&server](const std::string& name,
+                                 const std::vector<std::string>& arguments) {
     const sim::Answer answer = server.Control(name, WordsOf(arguments));
     if (answer.is_failure) throw std::runtime_error(answer.ToText());
-    return answer.detail.empty() && answer.outcome != sim::Answer().outcome ? answer.outcome : answer.detail;
+    return answer.detail.empty() && answer.outcome != sim::Answer().outcome ? answer.outcome
+                                                                            : answer.detail;
   };
   const auto choose_node = [documents, columns](const std::optional<std::string>& name) {
     if (!name) {
@@ -84,12 +87,15 @@ Servers ServersOf(server::Server& server) {
   };
   // HBase's protocol has no login of its own.
   const auto hbase = [&server] {
-    if (!server.MayShowDataOf(kHbaseLayer)) throw std::runtime_error("HBase's tables are shut while CQL has a login of its own");
+    if (!server.MayShowDataOf(kHbaseLayer)) {
+      throw std::runtime_error("HBase's tables are shut while CQL has a login of its own");
+    }
     return Door(server.hbase()).Connect();
   };
   return {.documents = [documents] { return documents->Connect(); },
           .columns = [columns] { return columns->Connect(); },
-          .hbase = hbase, .control = control,
+          .hbase = hbase,
+          .control = control,
           .choose_node = choose_node};
 }
 

@@ -32,7 +32,9 @@ std::size_t PromptSize(std::string_view text) {
   if (end == std::string_view::npos || start[end] != '>') return 0;
   const std::string_view prompt = start.substr(0, end);
   const bool names_member = prompt.find(" [") != std::string_view::npos || prompt.starts_with('[');
-  const std::string_view marks = prompt.starts_with("hbase") ? "():" : names_member ? "-:[] " : "-:@";
+  const std::string_view marks = prompt.starts_with("hbase") ? "():"
+                                 : names_member              ? "-:[] "
+                                                             : "-:@";
   const bool fits = std::ranges::all_of(prompt, [&](char c) {
     return wide_column::IsWordCharacter(c) || marks.find(c) != std::string_view::npos;
   });
@@ -44,7 +46,12 @@ std::size_t LaterPromptSize(std::string_view text) {
   const std::size_t indent = std::min(text.find_first_not_of(' '), text.size());
   const std::string_view rest = text.substr(indent, kLongestPrompt);
   const std::string_view word = rest.substr(0, rest.find_first_of(" \n"));
-  const bool is_dots = word.starts_with("...") && word.find_first_not_of('.') == std::string_view::npos;
+  // Dots with no code after them stand for something left out. To skip them could empty a filter.
+  const Lexeme next =
+      Scanner(text.substr(0, text.find('\n')), Language::kShell, indent + word.size()).NextSolid();
+  const bool is_dots = word.starts_with("...") &&
+                       word.find_first_not_of('.') == std::string_view::npos &&
+                       next.kind != Kind::kEnd;
   const bool is_of_hbase = (word.starts_with("hbase:") || word.starts_with("hbase(")) &&
                            (word.ends_with('*') || word.ends_with('>'));
   return is_dots || is_of_hbase ? indent + word.size() : 0;
@@ -83,7 +90,9 @@ class StatementReader {
   void Note(const Lexeme& lexeme) {
     if (lexeme.is_opening()) awaited_ += lexeme.Is("(") ? ')' : lexeme.Is("[") ? ']' : '}';
     // No further line can mend the wrong bracket, so then none is waited for.
-    if (lexeme.is_closing()) awaited_.resize(awaited_.ends_with(lexeme.text) ? awaited_.size() - 1 : 0);
+    if (lexeme.is_closing()) {
+      awaited_.resize(awaited_.ends_with(lexeme.text) ? awaited_.size() - 1 : 0);
+    }
     if (lexeme.kind == Kind::kWord && language_ == Language::kCql) {
       const std::string word = ToLower(lexeme.text);
       if (verb_.empty()) verb_ = word;
@@ -101,7 +110,9 @@ class StatementReader {
     // cqlsh asks for no semicolon after these.
     if (language_ == Language::kCql) return verb_ == "desc" || verb_ == "describe";
     if (language_ == Language::kShell || !last_.is_closed) return true;
-    if (!awaited_.empty() || (last_.kind == Kind::kSymbol && IsOneOf(last_.text, kUnfinishing))) return false;
+    if (!awaited_.empty() || (last_.kind == Kind::kSymbol && IsOneOf(last_.text, kUnfinishing))) {
+      return false;
+    }
     return language_ != Language::kDocuments || !IsFollowedByDot();
   }
 

@@ -49,7 +49,9 @@ std::optional<std::size_t> TakePlace(std::string& message, std::string_view stat
   std::size_t line = 0;
   std::size_t column = 0;
   int size = 0;
-  if (std::sscanf(message.c_str(), "line %zu:%zu %n", &line, &column, &size) != 2) return std::nullopt;
+  if (std::sscanf(message.c_str(), "line %zu:%zu %n", &line, &column, &size) != 2) {
+    return std::nullopt;
+  }
   message.erase(0, size);
   std::size_t start = 0;
   for (; line > 1 && start < statement.size(); --line) {
@@ -60,7 +62,8 @@ std::optional<std::size_t> TakePlace(std::string& message, std::string_view stat
 }
 
 /// Other errors have no place, but some name what is not there.
-std::optional<std::size_t> PlaceOfUnknownName(std::string_view message, std::string_view statement) {
+std::optional<std::size_t> PlaceOfUnknownName(std::string_view message,
+                                              std::string_view statement) {
   const std::string lower = ToLower(message);
   for (const std::string_view lead : {"undefined column name ", "table ", "keyspace "}) {
     if (!lower.starts_with(lead)) continue;
@@ -87,7 +90,9 @@ Failure FailureOf(const CqlReply& reply, std::string_view statement) {
 /// As in cqlsh, only what is inside a collection has quotes.
 std::string Show(const Type& type, const Value& value) {
   if (!value || !type.is_native()) return FormatLiteral(type, value);
-  if (type.kind == TypeKind::kTimestamp && !value->empty()) return FormatTimestamp(ToInteger(*value), ' ');
+  if (type.kind == TypeKind::kTimestamp && !value->empty()) {
+    return FormatTimestamp(ToInteger(*value), ' ');
+  }
   return FormatNative(type.kind, *value);
 }
 
@@ -122,7 +127,9 @@ std::string DescribeChange(NotationReader change) {
 }  // namespace
 
 client::CqlClient& CqlShell::Client() {
-  if (!servers_.columns) throw Mistake({"NoServer", "this is CQL, and the shell has no cql:// server"});
+  if (!servers_.columns) {
+    throw Mistake({"NoServer", "this is CQL, and the shell has no cql:// server"});
+  }
   if (client_ && !IsStale(client_->connection())) return *client_;
   client_.reset();
   client_.emplace(servers_.columns(), servers_.column_login);
@@ -207,15 +214,18 @@ std::vector<TraceLine> CqlShell::FetchTrace(std::string_view id) {
     std::this_thread::sleep_for(kPauseBetweenTries);
   }
 
-  const Table events = Select(
-      *client_, "SELECT source, thread, source_elapsed, activity FROM system_traces.events" + session);
+  const Table events =
+      Select(*client_,
+             "SELECT source, thread, source_elapsed, activity FROM system_traces.events" + session);
   std::set<std::string> sources;
   for (const std::vector<std::string>& event : events.rows) sources.insert(event.front());
   std::vector<TraceLine> lines;
   for (const std::vector<std::string>& event : events.rows) {
     // The nodes of Gemel's ring have no threads, and give their names in that column.
     const std::string& thread = event[1];
-    const std::string node = thread.starts_with("node") ? thread : sources.size() > 1 ? event[0] : "";
+    const std::string node = thread.starts_with("node") ? thread
+                             : sources.size() > 1       ? event[0]
+                                                        : "";
     lines.push_back({node, ParseNumber<std::int64_t>(event[2]), event[3]});
   }
   return lines;

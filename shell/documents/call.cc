@@ -58,13 +58,15 @@ Bson Call::OptionalDocument(std::size_t position, std::string_view what) const {
 }
 
 Thing Explained(MongoLink& link, const CollectionName& collection, const Bson& command) {
-  return ThingOf(link.Run(collection.database, Doc({{"explain", command}, {"verbosity", *collection.verbosity}})));
+  return ThingOf(link.Run(collection.database,
+                          Doc({{"explain", command}, {"verbosity", *collection.verbosity}})));
 }
 
 Thing RunOrExplain(Call& call, const CollectionName& collection, const Bson& command,
                    const std::function<Thing(const Bson& reply)>& shape) {
   MongoLink& link = call.world.link;
-  return collection.verbosity ? Explained(link, collection, command) : shape(link.Run(collection.database, command));
+  return collection.verbosity ? Explained(link, collection, command)
+                              : shape(link.Run(collection.database, command));
 }
 
 std::string VerbosityIn(const Call& call) {
@@ -75,7 +77,9 @@ std::string VerbosityIn(const Call& call) {
 std::vector<std::string> CollectionNames(MongoLink& link, const std::string& database) {
   const Bson listed = link.Gather(database, Doc({{"listCollections", 1}, {"nameOnly", true}}));
   std::vector<std::string> names;
-  for (const bson::Value entry : ElementsIn(listed)) names.push_back(StringIn(DocumentIn(entry).Get("name")));
+  for (const bson::Value entry : ElementsIn(listed)) {
+    names.push_back(StringIn(DocumentIn(entry).Get("name")));
+  }
   std::ranges::sort(names);
   return names;
 }

@@ -22,11 +22,15 @@ constexpr int kMostDepth = 250;
 
 std::vector<Method> MethodsOf(const Thing& receiver) {
   std::vector<Method> methods;
-  const auto add = [&](std::span<const Method> more) { methods.insert(methods.end(), more.begin(), more.end()); };
+  const auto add = [&](std::span<const Method> more) {
+    methods.insert(methods.end(), more.begin(), more.end());
+  };
   if (std::holds_alternative<DatabaseName>(receiver)) add(DatabaseMethods());
   if (std::holds_alternative<Query>(receiver)) add(CursorMethods());
   if (std::holds_alternative<CollectionName>(receiver)) {
-    for (const auto table : {CollectionReads(), CollectionWrites(), CollectionDefinitions()}) add(table);
+    for (const auto table : {CollectionReads(), CollectionWrites(), CollectionDefinitions()}) {
+      add(table);
+    }
   }
   if (const Helper* helper = std::get_if<Helper>(&receiver)) {
     add(*helper == Helper::kReplicaSet ? ReplicaSetMethods() : ShardingMethods());
@@ -34,13 +38,16 @@ std::vector<Method> MethodsOf(const Thing& receiver) {
   return methods;
 }
 
-Mistake NoSuchMethod(const Expression& callee, const std::string& name, std::span<const Method> methods) {
+Mistake NoSuchMethod(const Expression& callee, const std::string& name,
+                     std::span<const Method> methods) {
   for (const Method& method : methods) {
     if (ToLower(method.name) != ToLower(name)) continue;
-    return InvalidInput(callee.offset, fmt::format("there is no {}()", name), fmt::format("it is spelled {}", method.name));
+    return InvalidInput(callee.offset, fmt::format("there is no {}()", name),
+                        fmt::format("it is spelled {}", method.name));
   }
-  return NotSupported(callee.offset, name + "() here",
-                      methods.empty() ? "" : "it has " + wide_column::Join(methods, ", ", &Method::name));
+  return NotSupported(
+      callee.offset, name + "() here",
+      methods.empty() ? "" : "it has " + wide_column::Join(methods, ", ", &Method::name));
 }
 
 std::optional<Value> NamedConstant(std::string_view name) {
@@ -57,17 +64,26 @@ std::optional<Value> NamedConstant(std::string_view name) {
 }
 
 Thing MemberOf(const Thing& owner, const std::string& name, std::size_t offset) {
-  if (const auto* database = std::get_if<DatabaseName>(&owner)) return CollectionName{database->name, name};
+  if (const auto* database = std::get_if<DatabaseName>(&owner)) {
+    return CollectionName{database->name, name};
+  }
   // db.system.views is the collection "system.views".
   if (const auto* collection = std::get_if<CollectionName>(&owner)) {
-    return CollectionName{collection->database, collection->name + '.' + name, collection->verbosity};
+    return CollectionName{collection->database, collection->name + '.' + name,
+                          collection->verbosity};
   }
   const auto* held = std::get_if<OwnedValue>(&owner);
-  if (held == nullptr) throw InvalidInput(offset, fmt::format("{} must be called, as {}()", name, name));
+  if (held == nullptr) {
+    throw InvalidInput(offset, fmt::format("{} must be called, as {}()", name, name));
+  }
   const Value value = held->get();
-  if (value.is_array() && name == "length") return ThingOf(Value::Integer(value.document().CountFields()));
+  if (value.is_array() && name == "length") {
+    return ThingOf(Value::Integer(value.document().CountFields()));
+  }
   const Value member = DocumentIn(value).Get(name);
-  if (member.missing()) throw InvalidInput(offset, fmt::format("this {} has no '{}'", value.type_name(), name));
+  if (member.missing()) {
+    throw InvalidInput(offset, fmt::format("this {} has no '{}'", value.type_name(), name));
+  }
   return ThingOf(member);
 }
 
@@ -77,17 +93,21 @@ std::string TextOf(Value value) { return value.is_string() ? StringIn(value) : T
 Thing Calculate(const Expression& operation, Value left, Value right) {
   const char sign = operation.name.front();
   const auto is_plain = [](Value value) {
-    return value.is_string() || value.type() == bson::Type::kInt32 || value.type() == bson::Type::kDouble;
+    return value.is_string() || value.type() == bson::Type::kInt32 ||
+           value.type() == bson::Type::kDouble;
   };
   if (sign == '+' && is_plain(left) && is_plain(right) && (left.is_string() || right.is_string())) {
     const std::string joined = TextOf(left) + TextOf(right);
-    if (joined.size() > bson::kMaxDocumentSize) throw InvalidInput(operation.offset, "the string would be over 16 MiB");
+    if (joined.size() > bson::kMaxDocumentSize) {
+      throw InvalidInput(operation.offset, "the string would be over 16 MiB");
+    }
     return ThingOf(joined);
   }
   const auto number = [&](Value value) {
     if (is_plain(value) && value.is_number()) return value.ToDouble();
     if (value.type() == bson::Type::kDate && sign == '-') return static_cast<double>(value.date());
-    throw NotSupported(operation.offset, fmt::format("{} on a value of type {}", sign, value.type_name()));
+    throw NotSupported(operation.offset,
+                       fmt::format("{} on a value of type {}", sign, value.type_name()));
   };
   if (left.missing()) return ThingOf(NumberValue(sign == '-' ? -number(right) : number(right)));
   const double a = number(left);
@@ -118,7 +138,8 @@ void DocumentShell::Run(std::string_view statement, Outcome& outcome) {
   const Expression expression = ParseJavascript(statement);
   world_.link.trace = is_tracing ? &outcome.trace : nullptr;
   try {
-    expression.kind == kAssignment ? Assign(expression, outcome) : Show(Evaluate(expression, outcome), outcome);
+    expression.kind == kAssignment ? Assign(expression, outcome)
+                                   : Show(Evaluate(expression, outcome), outcome);
   } catch (...) {
     world_.link.trace = nullptr;
     throw;
@@ -128,15 +149,21 @@ void DocumentShell::Run(std::string_view statement, Outcome& outcome) {
 
 void DocumentShell::Assign(const Expression& assignment, Outcome& outcome) {
   const Expression& source = assignment.parts.front();
-  if (NamedConstant(assignment.name)) throw InvalidInput(assignment.offset, "this name is a constant");
+  if (NamedConstant(assignment.name)) {
+    throw InvalidInput(assignment.offset, "this name is a constant");
+  }
   Thing thing = Evaluate(source, outcome);
   if (std::holds_alternative<Query>(thing)) {
-    throw NotSupported(source.offset, "keeping a cursor in a variable", "add .toArray() to keep its documents");
+    throw NotSupported(source.offset, "keeping a cursor in a variable",
+                       "add .toArray() to keep its documents");
   }
-  if (const auto* value = std::get_if<OwnedValue>(&thing); value != nullptr && IsDeeperThan(value->get(), kMostDepth)) {
+  if (const auto* value = std::get_if<OwnedValue>(&thing);
+      value != nullptr && IsDeeperThan(value->get(), kMostDepth)) {
     throw InvalidInput(source.offset, "this is nested too deeply");
   }
-  if (assignment.name != "db") return void(variables_.insert_or_assign(assignment.name, std::move(thing)));
+  if (assignment.name != "db") {
+    return void(variables_.insert_or_assign(assignment.name, std::move(thing)));
+  }
   const auto* other = std::get_if<DatabaseName>(&thing);
   if (other == nullptr) throw InvalidInput(source.offset, "db must be a database");
   database = other->name;
@@ -195,7 +222,9 @@ OwnedValue DocumentShell::ValueOf(const Expression& expression, Outcome& outcome
 }
 
 Thing DocumentShell::LookUp(const Expression& name) const {
-  if (const auto variable = variables_.find(name.name); variable != variables_.end()) return variable->second;
+  if (const auto variable = variables_.find(name.name); variable != variables_.end()) {
+    return variable->second;
+  }
   if (name.name == "db") return DatabaseName{database};
   if (name.name == "rs") return Helper::kReplicaSet;
   if (name.name == "sh") return Helper::kSharding;
@@ -212,11 +241,14 @@ Thing DocumentShell::MakeObject(const Expression& object, Outcome& outcome) {
     if (is_new) {
       fields.emplace_back(&field.name, OwnedValue());
     } else {
-      outcome.warnings.push_back(fmt::format("'{}' is given twice, and JavaScript keeps only the last", field.name));
+      outcome.warnings.push_back(
+          fmt::format("'{}' is given twice, and JavaScript keeps only the last", field.name));
     }
     fields[position->second].second = ValueOf(field.parts.front(), outcome);
   }
-  std::ranges::stable_sort(fields, {}, [](const auto& field) { return ArrayIndexIn(*field.first).value_or(UINT32_MAX); });
+  std::ranges::stable_sort(fields, {}, [](const auto& field) {
+    return ArrayIndexIn(*field.first).value_or(UINT32_MAX);
+  });
 
   std::string bytes;
   bson::Builder document(bytes);
@@ -233,10 +265,13 @@ Thing DocumentShell::MakeArray(const Expression& array, Outcome& outcome) {
 
 Thing DocumentShell::Invoke(const Expression& call, Outcome& outcome) {
   const Expression& callee = call.parts.front();
-  if (callee.kind != kName && callee.kind != kMember) throw InvalidInput(callee.offset, "this is not a function");
+  if (callee.kind != kName && callee.kind != kMember) {
+    throw InvalidInput(callee.offset, "this is not a function");
+  }
   Call made{world_, outcome, callee.name, callee.offset};
   // Some functions have a dot in their name, as Date.now does.
-  const std::string dotted = callee.kind == kMember ? callee.parts.front().name + '.' + callee.name : "";
+  const std::string dotted =
+      callee.kind == kMember ? callee.parts.front().name + '.' + callee.name : "";
   if (document::FindRow(Functions(), dotted) != nullptr) made.name = dotted;
 
   std::vector<Method> methods(Functions().begin(), Functions().end());
@@ -247,12 +282,14 @@ Thing DocumentShell::Invoke(const Expression& call, Outcome& outcome) {
   const Method* method = document::FindRow(methods, made.name);
   if (method == nullptr) throw NoSuchMethod(callee, made.name, methods);
   if (made.name == "Date" && call.name != "new") {
-    throw NotSupported(callee.offset, "Date() without new, which gives a string", "write new Date()");
+    throw NotSupported(callee.offset, "Date() without new, which gives a string",
+                       "write new Date()");
   }
 
   for (const Expression& argument : std::span(call.parts).subspan(1)) {
     if (made.arguments.size() == method->most_arguments) {
-      throw InvalidInput(argument.offset, fmt::format("{} takes at most {}", made.name, Counted(method->most_arguments, "argument")));
+      throw InvalidInput(argument.offset, fmt::format("{} takes at most {}", made.name,
+                                                      Counted(method->most_arguments, "argument")));
     }
     made.arguments.push_back({ValueOf(argument, outcome), argument.offset});
   }
@@ -263,7 +300,8 @@ void DocumentShell::ShowDatabases(Outcome& outcome) {
   const Bson reply = world_.link.Run("admin", Doc("listDatabases", 1));
   Table& table = outcome.table.emplace(Table{{"database", "bytes"}});
   for (const Value entry : ElementsIn(reply.Get("databases"))) {
-    table.rows.push_back({StringIn(DocumentIn(entry).Get("name")), std::to_string(NumberIn(DocumentIn(entry).Get("sizeOnDisk")))});
+    table.rows.push_back({StringIn(DocumentIn(entry).Get("name")),
+                          std::to_string(NumberIn(DocumentIn(entry).Get("sizeOnDisk")))});
   }
 }
 
@@ -283,7 +321,8 @@ std::vector<std::string> DocumentShell::NamesAfter(std::string_view before) {
   } else if (before == "rs." || before == "sh.") {
     methods = MethodsOf(before == "rs." ? Helper::kReplicaSet : Helper::kSharding);
   } else if (before.ends_with('.')) {
-    const bool is_cursor = before.find(".find(") != std::string_view::npos || before.find(".aggregate(") != std::string_view::npos;
+    const bool is_cursor = before.find(".find(") != std::string_view::npos ||
+                           before.find(".aggregate(") != std::string_view::npos;
     methods = MethodsOf(is_cursor ? Thing(Query()) : Thing(CollectionName()));
   }
   for (const Method& method : methods) names.push_back(std::string(method.name) + '(');

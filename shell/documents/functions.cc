@@ -27,8 +27,9 @@ Thing MakeObjectId(Call& call) {
   if (call.arguments.empty()) return call.world.ids.Next();
   if (call.At(0).type() == Type::kObjectId) return ThingOf(call.At(0));
   const std::optional<std::string> id = FromHex(call.RequiredString(0, "its digits"));
-  if (!id || id->size() != bson::kObjectIdSize)
+  if (!id || id->size() != bson::kObjectIdSize) {
     call.Refuse(0, "an ObjectId has 24 hexadecimal digits");
+  }
   return ThingOf({Type::kObjectId, *id});
 }
 
@@ -78,8 +79,9 @@ Thing MakeDate(Call& call) {
   }
   if (call.arguments.size() > 1) return ThingOf(Value::Date(DateOfParts(call)));
   if (given.type() == Type::kDate) return ThingOf(given);
-  if (given.is_number())
+  if (given.is_number()) {
     return ThingOf(Value::Date(WholeNumberAt(call, 0, -kMostMilliseconds, kMostMilliseconds)));
+  }
   try {
     return ThingOf(
         Value::Date(document::ParseDate(call.RequiredString(0, "a date"), document::TimeZone())));
@@ -102,8 +104,9 @@ Thing MakeLong(Call& call) {
   if (call.At(0).is_number() && std::abs(call.At(0).ToDouble()) > kLastExactInteger) {
     call.Refuse(0, "JavaScript rounds a number this large", "put the digits in quotes");
   }
-  if (!call.At(0).is_string())
+  if (!call.At(0).is_string()) {
     return ThingOf(WholeNumberAt(call, 0, -kLastExactInteger, kLastExactInteger));
+  }
   const std::optional<std::int64_t> number = ParseNumber<std::int64_t>(call.At(0).string());
   if (!number) call.Refuse(0, "this is not an integer of 64 bits");
   return ThingOf(*number);
@@ -145,21 +148,24 @@ Thing DecodeBinary(const Call& call, std::string_view format, std::size_t text_a
 }
 
 Thing MakeUuid(Call& call) {
-  if (call.arguments.empty())
+  if (call.arguments.empty()) {
     return BinaryOf(bson::Binary::kUuid, wide_column::RandomUuidFrom(call.world.random));
+  }
   std::string digits = call.RequiredString(0, "its digits");
   std::erase(digits, '-');
   const std::optional<std::string> uuid = FromHex(digits);
-  if (!uuid || uuid->size() != wide_column::kUuidSize)
+  if (!uuid || uuid->size() != wide_column::kUuidSize) {
     call.Refuse(0, "a UUID has 32 hexadecimal digits");
+  }
   return BinaryOf(bson::Binary::kUuid, *uuid);
 }
 
 Thing MakeRegex(Call& call) {
   const std::string pattern = call.RequiredString(0, "a pattern");
   std::string flags = call.At(1).missing() ? "" : call.RequiredString(1, "its flags");
-  if ((pattern + flags).find('\0') != std::string::npos)
+  if ((pattern + flags).find('\0') != std::string::npos) {
     call.Refuse(0, "a regular expression cannot hold a zero byte");
+  }
   std::erase(flags, 'g');
   std::ranges::sort(flags);
   bson::Arena arena;

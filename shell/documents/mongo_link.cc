@@ -78,20 +78,25 @@ void MongoLink::Explain(const std::string& database, const Bson& command) {
   const char* verbosity = writes ? "queryPlanner" : "executionStats";
   const Bson reply = Exchange(database, Doc({{"explain", explained}, {"verbosity", verbosity}}));
   if (IsOk(reply)) return TracePlan(reply.view(), *trace);
-  trace->push_back({.activity = "The server has no plan to show: " + StringIn(reply.Get("errmsg"))});
+  trace->push_back(
+      {.activity = "The server has no plan to show: " + StringIn(reply.Get("errmsg"))});
 }
 
 Bson MongoLink::Try(const std::string& database, const Bson& command) {
-  if (trace != nullptr && IsOneOf(command.view().First().name, kExplainable)) Explain(database, command);
+  if (trace != nullptr && IsOneOf(command.view().First().name, kExplainable)) {
+    Explain(database, command);
+  }
   return Exchange(database, command);
 }
 
 Bson MongoLink::Run(const std::string& database, const Bson& command) {
   Bson reply = Try(database, command);
   if (!IsOk(reply)) throw Refusal(reply.view());
-  if (const bson::Value first = DocumentIn(reply.Get("writeErrors")).First().value; !first.missing()) {
+  if (const bson::Value first = DocumentIn(reply.Get("writeErrors")).First().value;
+      !first.missing()) {
     const std::int64_t done = NumberIn(reply.Get("n"));
-    throw Refusal(DocumentIn(first), done > 0 ? fmt::format("{} of the writes did succeed", done) : "");
+    throw Refusal(DocumentIn(first),
+                  done > 0 ? fmt::format("{} of the writes did succeed", done) : "");
   }
   if (const bson::Value unmet = reply.Get("writeConcernError"); !unmet.missing()) {
     throw Refusal(DocumentIn(unmet), "the write was made all the same, and may or may not last");
@@ -110,10 +115,12 @@ void MongoLink::Cursor::Take(const Bson& reply) {
 
 void MongoLink::FetchMore(Cursor& cursor) {
   const std::int64_t id = std::exchange(cursor.id, 0);
-  cursor.Take(Run(DatabaseOf(cursor.source), Doc({{"getMore", id}, {"collection", CollectionOf(cursor.source)}})));
+  cursor.Take(Run(DatabaseOf(cursor.source),
+                  Doc({{"getMore", id}, {"collection", CollectionOf(cursor.source)}})));
 }
 
-void MongoLink::Drain(const std::string& database, const Bson& command, const std::function<void(const Bson&)>& visit) {
+void MongoLink::Drain(const std::string& database, const Bson& command,
+                      const std::function<void(const Bson&)>& visit) {
   RefuseEndless(command);
   Cursor cursor;
   for (cursor.Take(Run(database, command));; FetchMore(cursor)) {
@@ -133,7 +140,8 @@ Bson MongoLink::Gather(const std::string& database, const Bson& command) {
 void MongoLink::OpenCursor(const std::string& database, const Bson& command) {
   RefuseEndless(command);
   if (const Cursor old = std::exchange(cursor_, {}); old.id != 0) {
-    Try(DatabaseOf(old.source), Doc({{"killCursors", CollectionOf(old.source)}, {"cursors", ArrayOf({old.id})}}));
+    Try(DatabaseOf(old.source),
+        Doc({{"killCursors", CollectionOf(old.source)}, {"cursors", ArrayOf({old.id})}}));
   }
   cursor_.Take(Run(database, command));
 }

@@ -25,7 +25,8 @@ class MongoLink {
   /// Whatever the reply says.
   Bson Try(const std::string& database, const Bson& command);
   /// Visits all that the command's cursor gives.
-  void Drain(const std::string& database, const Bson& command, const std::function<void(const Bson&)>& visit);
+  void Drain(const std::string& database, const Bson& command,
+             const std::function<void(const Bson&)>& visit);
   /// The same, as an array.
   Bson Gather(const std::string& database, const Bson& command);
 

@@ -108,7 +108,8 @@ std::string Show(Value value, std::size_t indent) {
   }
   if (parts.empty()) return std::string(brackets);
   if (!has_lines && width <= kLineWidth) {
-    return fmt::format("{} {} {}", brackets.front(), wide_column::Join(parts, ", "), brackets.back());
+    return fmt::format("{} {} {}", brackets.front(), wide_column::Join(parts, ", "),
+                       brackets.back());
   }
   const std::string margin = '\n' + std::string(indent + kIndent, ' ');
   return brackets.front() + margin + wide_column::Join(parts, ',' + margin) + '\n' +

@@ -22,14 +22,17 @@ constexpr Figure kFigures[] = {{"totalKeysExamined", "Index keys examined"},
                                {"treeDepth", "B-tree depth"},
                                {"tableFiles", "SSTables in the LSM tree"}};
 
-// Where plans and figures can be. The rest repeats the user's own text, or tells of plans that lost.
+// Where plans and figures can be. The rest repeats the user's own text, or tells of plans that
+// lost.
 constexpr std::string_view kSections[] = {"queryPlanner", "executionStats", "executionStages",
                                           "$cursor"};
 
 std::vector<Document> InputsOf(Document stage) {
   std::vector<Document> inputs;
   if (stage.Get("inputStage").is_document()) inputs.push_back(stage.Get("inputStage").document());
-  for (const Value input : ElementsIn(stage.Get("inputStages"))) inputs.push_back(DocumentIn(input));
+  for (const Value input : ElementsIn(stage.Get("inputStages"))) {
+    inputs.push_back(DocumentIn(input));
+  }
   return inputs;
 }
 
@@ -81,7 +84,8 @@ class Summary {
 
   void AddBounds(Document stage, const std::string& node) {
     for (const bson::Field& field : DocumentIn(stage.Get("indexBounds"))) {
-      Add(node, fmt::format("Index bounds of {}: {}", field.name, Join(ElementsIn(field.value), ", ", StringIn)));
+      Add(node, fmt::format("Index bounds of {}: {}", field.name,
+                            Join(ElementsIn(field.value), ", ", StringIn)));
     }
     for (const Document input : InputsOf(stage)) AddBounds(input, node);
   }
@@ -94,7 +98,8 @@ class Summary {
   }
 
   void AddStages(Value stages, const std::string& node) {
-    Add(node, "Pipeline: " + Join(ElementsIn(stages), " -> ", [](Value stage) { return DocumentIn(stage).First().name; }));
+    Add(node, "Pipeline: " + Join(ElementsIn(stages), " -> ",
+                                  [](Value stage) { return DocumentIn(stage).First().name; }));
   }
 
   std::vector<TraceLine>& trace_;

@@ -22,7 +22,8 @@ using Kind = Lexeme::Kind;
 
 // More than a server accepts, so that it is the server that says so.
 constexpr int kMostDepth = 250;
-constexpr const char* kUseMongosh = "for whole programs, run `gemel serve` and connect with mongosh";
+constexpr const char* kUseMongosh =
+    "for whole programs, run `gemel serve` and connect with mongosh";
 
 constexpr std::string_view kDeclarations[] = {"var", "let", "const"};
 constexpr std::string_view kControlFlow[] = {"for", "while", "do",     "if",     "switch",
@@ -33,7 +34,8 @@ Expression Constant(std::size_t offset, bson::Value value) {
 }
 
 /// Makes `inner` the first part of a new expression.
-Expression Around(Expression inner, Expression::Kind kind, std::size_t offset, std::string_view name = {}) {
+Expression Around(Expression inner, Expression::Kind kind, std::size_t offset,
+                  std::string_view name = {}) {
   Expression outer{kind, offset, std::string(name)};
   outer.parts.push_back(std::move(inner));
   return outer;
@@ -50,10 +52,16 @@ class Parser {
                         "to go on in the next line, end the line before it with the dot");
     }
     const bool declares = next_.kind == Kind::kWord && IsOneOf(next_.text, kDeclarations);
-    if (declares) Take();
+    if (declares) {
+      Take();
+    } else {
+      RefuseUnknownVerb();
+    }
     Expression statement = ParseSum(0);
     if (declares || next_.Is("=")) {
-      if (statement.kind != kName) throw NotSupported(statement.offset, "assigning to anything but a name");
+      if (statement.kind != kName) {
+        throw NotSupported(statement.offset, "assigning to anything but a name");
+      }
       Expect("=");
       statement = Around(ParseSum(0), kAssignment, statement.offset, statement.name);
     }
@@ -63,6 +71,22 @@ class Parser {
   }
 
  private:
+  // Whatever is not known as CQL or HBase comes here, and so do their typing mistakes.
+  void RefuseUnknownVerb() const {
+    if (next_.kind != Kind::kWord || next_.Is("new") || next_.Is("function") ||
+        IsOneOf(next_.text, kControlFlow)) {
+      return;
+    }
+    Scanner ahead = scanner_;
+    const Lexeme second = ahead.NextSolid();
+    const bool selects_all =
+        second.Is("*") && wide_column::ToLower(ahead.NextSolid().text) == "from";
+    if (selects_all || second.kind == Kind::kWord || second.kind == Kind::kText) {
+      throw SyntaxError(next_.offset, "no statement begins with this word",
+                        "`help` lists the kinds of statements");
+    }
+  }
+
   Lexeme Take() {
     if (!next_.is_closed) throw SyntaxError(next_.offset, "this is never closed");
     taken_until_ = next_.end();
@@ -81,9 +105,10 @@ class Parser {
 
   Mistake Unexpected(std::string_view expected, std::string hint = {}) const {
     const bool is_over = next_.kind == Kind::kEnd;
-    return SyntaxError(is_over ? taken_until_ : next_.offset,
-                       fmt::format("expected {}{}", expected, is_over ? ", but the statement ends" : " here"),
-                       std::move(hint));
+    return SyntaxError(
+        is_over ? taken_until_ : next_.offset,
+        fmt::format("expected {}{}", expected, is_over ? ", but the statement ends" : " here"),
+        std::move(hint));
   }
 
   int Deeper(int depth) const {
@@ -91,7 +116,8 @@ class Parser {
     return depth + 1;
   }
 
-  Expression ParseOperations(int depth, std::string_view operators, Expression (Parser::*parse_operand)(int)) {
+  Expression ParseOperations(int depth, std::string_view operators,
+                             Expression (Parser::*parse_operand)(int)) {
     Expression result = (this->*parse_operand)(depth);
     while (next_.kind == Kind::kSymbol && operators.find(next_.text) != std::string_view::npos) {
       depth = Deeper(depth);
@@ -102,7 +128,9 @@ class Parser {
     return result;
   }
 
-  Expression ParseSum(int depth) { return ParseOperations(Deeper(depth), "+-", &Parser::ParseProduct); }
+  Expression ParseSum(int depth) {
+    return ParseOperations(Deeper(depth), "+-", &Parser::ParseProduct);
+  }
   Expression ParseProduct(int depth) { return ParseOperations(depth, "*/%", &Parser::ParseSigned); }
 
   Expression ParseSigned(int depth) {
@@ -139,7 +167,9 @@ class Parser {
   void ParseList(std::string_view closing, ParseItem parse_item) {
     while (!Accept(closing)) {
       parse_item();
-      if (!Accept(",") && !next_.Is(closing)) throw Unexpected(fmt::format("a comma or {}", closing));
+      if (!Accept(",") && !next_.Is(closing)) {
+        throw Unexpected(fmt::format("a comma or {}", closing));
+      }
     }
   }
 
@@ -147,7 +177,9 @@ class Parser {
     const std::size_t offset = next_.offset;
     if (SeesFunction()) return ParseFunction();
     if (next_.kind == Kind::kText) {
-      return next_.text.starts_with('/') ? ParseRegex() : Constant(offset, Unescaped(Take(), Language::kDocuments));
+      return next_.text.starts_with('/')
+                 ? ParseRegex()
+                 : Constant(offset, Unescaped(Take(), Language::kDocuments));
     }
     if (SeesNumber()) return Constant(offset, NumberValue(TakeNumber()));
     if (next_.kind == Kind::kWord) {
@@ -175,11 +207,16 @@ class Parser {
       throw Unexpected("the name of a field");
     }
     const Lexeme key = Take();
-    const std::string name = key.kind == Kind::kText ? Unescaped(key, Language::kDocuments) : std::string(key.text);
-    if (name.find('\0') != std::string::npos) throw SyntaxError(key.offset, "a name cannot hold a zero byte");
+    const std::string name =
+        key.kind == Kind::kText ? Unescaped(key, Language::kDocuments) : std::string(key.text);
+    if (name.find('\0') != std::string::npos) {
+      throw SyntaxError(key.offset, "a name cannot hold a zero byte");
+    }
     if (!Accept(":")) {
       const bool needs_quotes = next_.Is(".") || next_.Is("-");
-      throw Unexpected("a colon", needs_quotes ? "a name with a dot or a hyphen needs quotes, as in \"address.city\"" : "");
+      throw Unexpected(
+          "a colon",
+          needs_quotes ? "a name with a dot or a hyphen needs quotes, as in \"address.city\"" : "");
     }
     return Around(ParseSum(depth), kField, key.offset, name);
   }
@@ -197,7 +234,8 @@ class Parser {
     const auto belongs = [&] {
       const bool is_exponent_sign = (next_.Is("-") || next_.Is("+")) && !is_hexadecimal &&
                                     wide_column::ToLower(digits.back()) == 'e';
-      return next_.offset == taken_until_ && (next_.kind == Kind::kWord || next_.Is(".") || is_exponent_sign);
+      return next_.offset == taken_until_ &&
+             (next_.kind == Kind::kWord || next_.Is(".") || is_exponent_sign);
     };
     for (digits = Take().text; belongs();) digits += Take().text;
     std::erase(digits, '_');
@@ -217,7 +255,8 @@ class Parser {
 
   Expression ParseRegex() {
     const Lexeme literal = Take();
-    std::string flags(next_.kind == Kind::kWord && next_.offset == literal.end() ? Take().text : "");
+    std::string flags(next_.kind == Kind::kWord && next_.offset == literal.end() ? Take().text
+                                                                                 : "");
     std::erase(flags, 'g');  // It asks for every match, and a query asks only whether there is one.
     std::ranges::sort(flags);
     const std::string_view pattern = literal.text.substr(1, literal.text.size() - 2);
@@ -248,7 +287,8 @@ class Parser {
   Expression ParseFunction() {
     const std::size_t start = next_.offset;
     int open = 0;
-    while (open > 0 || !(next_.is_closing() || next_.Is(",") || next_.Is(";") || next_.kind == Kind::kEnd)) {
+    while (open > 0 ||
+           !(next_.is_closing() || next_.Is(",") || next_.Is(";") || next_.kind == Kind::kEnd)) {
       if (next_.kind == Kind::kEnd) throw Unexpected("the end of the function");
       open += next_.is_opening() ? 1 : next_.is_closing() ? -1 : 0;
       Take();
@@ -264,7 +304,9 @@ class Parser {
 
 }  // namespace
 
-Expression ParseJavascript(std::string_view statement) { return Parser(statement).ParseStatement(); }
+Expression ParseJavascript(std::string_view statement) {
+  return Parser(statement).ParseStatement();
+}
 
 bson::Value NumberValue(double number) {
   const bool is_int = number >= INT32_MIN && number <= INT32_MAX && number == std::trunc(number) &&

@@ -35,7 +35,9 @@ struct Invocation {
   hbase::Timestamp TimestampAt(std::size_t position) const {
     return position < arguments.size() ? arguments[position].AsNumber(0, kLatest) : kLatest;
   }
-  void Say(std::string_view done) const { outcome.message = fmt::format("{} table {}", done, table()); }
+  void Say(std::string_view done) const {
+    outcome.message = fmt::format("{} table {}", done, table());
+  }
 };
 
 void Create(const Invocation& call) {
@@ -49,7 +51,8 @@ void List(const Invocation& call) {
   const std::string pattern = fmt::format("^({})$", call.arguments.empty() ? ".*" : call.table());
   regex_t compiled;
   // Counted repeats would multiply the size of the compiled pattern.
-  if (pattern.find('{') != std::string::npos || regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0) {
+  if (pattern.find('{') != std::string::npos ||
+      regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0) {
     throw InvalidInput(call.arguments.front().offset, "this is not a simple regular expression");
   }
   const std::unique_ptr<regex_t, void (*)(regex_t*)> regex(&compiled, regfree);
@@ -62,15 +65,19 @@ void List(const Invocation& call) {
 }
 
 void Describe(const Invocation& call) {
-  Table families{{"NAME", "VERSIONS", "TTL", "COMPRESSION", "BLOOMFILTER", "IN_MEMORY", "BLOCKCACHE"}};
+  Table families{
+      {"NAME", "VERSIONS", "TTL", "COMPRESSION", "BLOOMFILTER", "IN_MEMORY", "BLOCKCACHE"}};
   for (const hbase::Family& family : call.client().Describe(call.table())) {
-    families.rows.push_back({family.name, std::to_string(family.versions),
-                             family.ttl_seconds == hbase::kForever ? "FOREVER" : std::to_string(family.ttl_seconds),
-                             family.compression, family.bloom_filter, fmt::format("{}", family.in_memory),
-                             fmt::format("{}", family.caches_blocks)});
+    families.rows.push_back(
+        {family.name, std::to_string(family.versions),
+         family.ttl_seconds == hbase::kForever ? "FOREVER" : std::to_string(family.ttl_seconds),
+         family.compression, family.bloom_filter, fmt::format("{}", family.in_memory),
+         fmt::format("{}", family.caches_blocks)});
   }
   call.outcome.table = std::move(families);
-  call.outcome.message = fmt::format("Table {} is {}", call.table(), call.client().IsEnabled(call.table()) ? "ENABLED" : "DISABLED");
+  call.outcome.message =
+      fmt::format("Table {} is {}", call.table(),
+                  call.client().IsEnabled(call.table()) ? "ENABLED" : "DISABLED");
 }
 
 void Exists(const Invocation& call) {
@@ -107,57 +114,71 @@ void Truncate(const Invocation& call) {
 }
 
 void Put(const Invocation& call) {
-  call.client().Mutate(call.table(), {call.row(), {{call.column(), call.arguments[3].AsBytes()}}}, call.TimestampAt(4));
+  call.client().Mutate(call.table(), {call.row(), {{call.column(), call.arguments[3].AsBytes()}}},
+                       call.TimestampAt(4));
 }
 
 void DeleteAll(const Invocation& call) {
   if (call.arguments.size() == 2) return call.client().DeleteRow(call.table(), call.row());
-  call.client().Mutate(call.table(), {call.row(), {{call.arguments[2].AsBytes()}}}, call.TimestampAt(3));
+  call.client().Mutate(call.table(), {call.row(), {{call.arguments[2].AsBytes()}}},
+                       call.TimestampAt(3));
 }
 
 void Delete(const Invocation& call) {
   const hbase::Timestamp until = call.TimestampAt(3);
-  const std::vector<hbase::Cell> hit = call.client().GetVersions(
-      call.table(), call.row(), call.arguments[2].AsBytes(), 2, until == kLatest ? kLatest : until + 1);
+  const std::vector<hbase::Cell> hit =
+      call.client().GetVersions(call.table(), call.row(), call.arguments[2].AsBytes(), 2,
+                                until == kLatest ? kLatest : until + 1);
   DeleteAll(call);
   if (hit.size() > 1 || (!hit.empty() && until != kLatest && hit.front().timestamp < until)) {
-    call.outcome.warnings.emplace_back("older versions went too, as in HBase 1. The shell of HBase 2 deletes only one");
+    call.outcome.warnings.emplace_back(
+        "older versions went too, as in HBase 1. The shell of HBase 2 deletes only one");
   }
 }
 
 void Increment(const Invocation& call) {
-  const std::int64_t amount = call.arguments.size() > 3 ? call.arguments[3].AsNumber(INT64_MIN, INT64_MAX) : 1;
-  call.outcome.message = fmt::format("COUNTER VALUE = {}", call.client().Increment(call.table(), call.row(), call.column(), amount));
+  const std::int64_t amount =
+      call.arguments.size() > 3 ? call.arguments[3].AsNumber(INT64_MIN, INT64_MAX) : 1;
+  call.outcome.message =
+      fmt::format("COUNTER VALUE = {}",
+                  call.client().Increment(call.table(), call.row(), call.column(), amount));
 }
 
 void GetCounter(const Invocation& call) {
-  const std::vector<hbase::Cell> cells = call.client().Get(call.table(), call.row(), {{call.column()}});
+  const std::vector<hbase::Cell> cells =
+      call.client().Get(call.table(), call.row(), {{call.column()}});
   if (cells.empty() || cells.front().value.size() != sizeof(std::int64_t)) {
     throw InvalidInput(call.arguments[2].offset, "there is no counter here");
   }
-  call.outcome.message = fmt::format("COUNTER VALUE = {}", LoadBig<std::int64_t>(cells.front().value.data()));
+  call.outcome.message =
+      fmt::format("COUNTER VALUE = {}", LoadBig<std::int64_t>(cells.front().value.data()));
 }
 
 void Append(const Invocation& call) {
-  const std::vector<hbase::Cell> cells = call.client().Append(call.table(), {call.row(), {{call.column(), call.arguments[3].AsBytes()}}});
+  const std::vector<hbase::Cell> cells = call.client().Append(
+      call.table(), {call.row(), {{call.column(), call.arguments[3].AsBytes()}}});
   call.outcome.message = "CURRENT VALUE = " + hbase::Printable(cells.at(0).value);
 }
 
 void Get(const Invocation& call) {
   HbaseRead read = ReadOf(call.arguments.subspan(2), ReadKind::kGet);
-  if (call.row().empty()) throw InvalidInput(call.arguments[1].offset, "a row's key cannot be empty");
+  if (call.row().empty()) {
+    throw InvalidInput(call.arguments[1].offset, "a row's key cannot be empty");
+  }
   read.scan.start = read.scan.stop = call.row();
   call.shell.StartScan(call.table(), read, call.outcome);
 }
 
 void Scan(const Invocation& call) {
-  call.shell.StartScan(call.table(), ReadOf(call.arguments.subspan(1), ReadKind::kScan), call.outcome);
+  call.shell.StartScan(call.table(), ReadOf(call.arguments.subspan(1), ReadKind::kScan),
+                       call.outcome);
 }
 
 void Count(const Invocation& call) {
   constexpr std::int32_t kRowsPerCall = 1000;
   HbaseClient& client = call.client();
-  const std::int32_t scanner = client.OpenScanner(call.table(), {.filter = "FirstKeyOnlyFilter() AND KeyOnlyFilter()"});
+  const std::int32_t scanner =
+      client.OpenScanner(call.table(), {.filter = "FirstKeyOnlyFilter() AND KeyOnlyFilter()"});
   std::size_t rows = 0;
   while (const std::size_t more = client.NextRows(scanner, kRowsPerCall).size()) rows += more;
   client.CloseScanner(scanner);
@@ -190,7 +211,8 @@ constexpr Verb kVerbs[] = {
     {"is_disabled", 1, 1, "", IsEnabled<false>},
     {"is_enabled", 1, 1, "", IsEnabled<true>},
     {"list", 0, 1, "", List},
-    {"major_compact", 1, 1, "", [](const Invocation& call) { call.client().MajorCompact(call.table()); }},
+    {"major_compact", 1, 1, "",
+     [](const Invocation& call) { call.client().MajorCompact(call.table()); }},
     {"put", 4, 5, ", 'ROW', 'FAMILY:COLUMN', 'VALUE'[, TIMESTAMP]", Put},
     {"scan", 1, 2, "[, {STARTROW => 'ROW', LIMIT => 10}]", Scan},
     {"truncate", 1, 1, "", Truncate},
@@ -210,7 +232,9 @@ Mistake MistakeOf(const client::HbaseRefusal& refusal) {
 }  // namespace
 
 HbaseClient& HbaseShell::Client() {
-  if (!servers_.hbase) throw Mistake({"NoServer", "this is for HBase, and the shell has no hbase:// server"});
+  if (!servers_.hbase) {
+    throw Mistake({"NoServer", "this is for HBase, and the shell has no hbase:// server"});
+  }
   if (client_ && !IsStale(*connection_)) return *client_;
   client_.reset();
   std::unique_ptr<client::Connection> connection = servers_.hbase();
@@ -221,12 +245,16 @@ HbaseClient& HbaseShell::Client() {
 void HbaseShell::Run(std::string_view statement, Outcome& outcome) try {
   const RubyCall call = ParseRuby(statement);
   const Verb* verb = sim::FindNamed(kVerbs, call.verb);
-  if (verb == nullptr) throw NotSupported(0, "HBase's " + call.verb, "it has " + sim::NamesIn(kVerbs));
+  if (verb == nullptr) {
+    throw NotSupported(0, "HBase's " + call.verb, "it has " + sim::NamesIn(kVerbs));
+  }
   const std::size_t count = call.arguments.size();
   if (count < verb->least_arguments || count > verb->most_arguments) {
-    throw InvalidInput(count < verb->least_arguments ? statement.size() : call.arguments[verb->most_arguments].offset,
-                       count < verb->least_arguments ? "an argument is missing" : "this argument is one too many",
-                       fmt::format("{} 'TABLE'{}", verb->name, verb->usage));
+    throw InvalidInput(
+        count < verb->least_arguments ? statement.size()
+                                      : call.arguments[verb->most_arguments].offset,
+        count < verb->least_arguments ? "an argument is missing" : "this argument is one too many",
+        fmt::format("{} 'TABLE'{}", verb->name, verb->usage));
   }
   outcome.warnings = call.warnings;
   verb->run({*this, outcome, call.arguments});
@@ -241,7 +269,9 @@ void HbaseShell::StartScan(const std::string& table, const HbaseRead& read, Outc
 }
 
 void HbaseShell::CloseScan() try {
-  if (const std::optional<Scan> scan = std::exchange(scan_, std::nullopt)) Client().CloseScanner(scan->scanner);
+  if (const std::optional<Scan> scan = std::exchange(scan_, std::nullopt)) {
+    Client().CloseScanner(scan->scanner);
+  }
 } catch (const client::HbaseRefusal&) {  // NOLINT(bugprone-empty-catch): it has timed out.
 }
 
@@ -251,10 +281,12 @@ bool HbaseShell::AddRow(const hbase::Row& row, Table& cells) {
   for (const hbase::Cell& newest : row.cells) {
     const std::vector<hbase::Cell> versions =
         read.versions == 1 ? std::vector{newest}
-                           : Client().GetVersions(scan_->table, row.key, newest.column, read.versions, read.scan.selection.before);
+                           : Client().GetVersions(scan_->table, row.key, newest.column,
+                                                  read.versions, read.scan.selection.before);
     for (const auto& [column, timestamp, value] : versions) {
       if (timestamp < read.since) continue;
-      cells.rows.push_back({hbase::Printable(row.key), hbase::Printable(column), std::to_string(timestamp), hbase::Printable(value)});
+      cells.rows.push_back({hbase::Printable(row.key), hbase::Printable(column),
+                            std::to_string(timestamp), hbase::Printable(value)});
     }
   }
   return cells.rows.size() > size_before;
@@ -265,7 +297,8 @@ void HbaseShell::ShowMore(Outcome& outcome) try {
   const std::int64_t page_end = std::min(scan_->read.most_rows, scan_->rows_shown + kRowsPerPage);
   bool has_ended = false;
   while (!has_ended && scan_->rows_shown < page_end) {
-    const std::vector<hbase::Row> rows = Client().NextRows(scan_->scanner, page_end - scan_->rows_shown);
+    const std::vector<hbase::Row> rows =
+        Client().NextRows(scan_->scanner, page_end - scan_->rows_shown);
     has_ended = rows.empty();
     for (const hbase::Row& row : rows) scan_->rows_shown += AddRow(row, cells) ? 1 : 0;
   }

@@ -20,23 +20,36 @@ struct Option {
 
 template <class Target>
 void Apply(const RubyValue& hash, std::span<const Option<Target>> options, Target& target) {
-  if (hash.kind != RubyValue::Kind::kHash) throw InvalidInput(hash.offset, "options are needed here, as {NAME => VALUE}");
+  if (hash.kind != RubyValue::Kind::kHash) {
+    throw InvalidInput(hash.offset, "options are needed here, as {NAME => VALUE}");
+  }
   for (std::size_t i = 0; i < hash.items.size(); i += 2) {
     const RubyValue& key = hash.items[i];
     const Option<Target>* option = sim::FindNamed(options, key.text);
-    if (option == nullptr) throw NotSupported(key.offset, key.text + " here", "it has " + sim::NamesIn(options));
+    if (option == nullptr) {
+      throw NotSupported(key.offset, key.text + " here", "it has " + sim::NamesIn(options));
+    }
     option->set(target, hash.items[i + 1]);
   }
 }
 
 constexpr Option<Family> kFamilyOptions[] = {
     {"NAME", [](Family& family, const RubyValue& value) { family.name = value.AsBytes(); }},
-    {"VERSIONS", [](Family& family, const RubyValue& value) { family.versions = value.AsNumber(1, INT32_MAX); }},
-    {"TTL", [](Family& family, const RubyValue& value) { family.ttl_seconds = value.text == "FOREVER" ? hbase::kForever : value.AsNumber(1, INT32_MAX); }},
-    {"COMPRESSION", [](Family& family, const RubyValue& value) { family.compression = value.AsBytes(); }},
-    {"BLOOMFILTER", [](Family& family, const RubyValue& value) { family.bloom_filter = value.AsBytes(); }},
-    {"IN_MEMORY", [](Family& family, const RubyValue& value) { family.in_memory = value.AsTruth(); }},
-    {"BLOCKCACHE", [](Family& family, const RubyValue& value) { family.caches_blocks = value.AsTruth(); }},
+    {"VERSIONS", [](Family& family,
+                    const RubyValue& value) { family.versions = value.AsNumber(1, INT32_MAX); }},
+    {"TTL",
+     [](Family& family, const RubyValue& value) {
+       family.ttl_seconds =
+           value.text == "FOREVER" ? hbase::kForever : value.AsNumber(1, INT32_MAX);
+     }},
+    {"COMPRESSION",
+     [](Family& family, const RubyValue& value) { family.compression = value.AsBytes(); }},
+    {"BLOOMFILTER",
+     [](Family& family, const RubyValue& value) { family.bloom_filter = value.AsBytes(); }},
+    {"IN_MEMORY",
+     [](Family& family, const RubyValue& value) { family.in_memory = value.AsTruth(); }},
+    {"BLOCKCACHE",
+     [](Family& family, const RubyValue& value) { family.caches_blocks = value.AsTruth(); }},
 };
 
 void AddColumns(HbaseRead& read, const RubyValue& columns) {
@@ -64,7 +77,9 @@ void SetPrefix(HbaseRead& read, const RubyValue& prefix) {
 void SetStop(HbaseRead& read, const RubyValue& row) { read.scan.stop = row.AsBytes(); }
 
 void RefuseRaw(HbaseRead&, const RubyValue& value) {
-  if (value.AsTruth()) throw NotSupported(value.offset, "RAW", "`inspect TABLE` shows every version and marker");
+  if (value.AsTruth()) {
+    throw NotSupported(value.offset, "RAW", "`inspect TABLE` shows every version and marker");
+  }
 }
 
 // A get takes only the first few.
@@ -75,13 +90,17 @@ constexpr Option<HbaseRead> kReadOptions[] = {
     {"FILTER", [](HbaseRead& read, const RubyValue& value) { read.scan.filter = value.AsBytes(); }},
     {"TIMERANGE", SetTimeRange},
     {"TIMESTAMP", SetTimestamp},
-    {"VERSIONS", [](HbaseRead& read, const RubyValue& value) { read.versions = value.AsNumber(1, INT32_MAX); }},
+    {"VERSIONS",
+     [](HbaseRead& read, const RubyValue& value) { read.versions = value.AsNumber(1, INT32_MAX); }},
     {"ENDROW", SetStop},
-    {"LIMIT", [](HbaseRead& read, const RubyValue& value) { read.most_rows = value.AsNumber(1, INT64_MAX); }},
+    {"LIMIT", [](HbaseRead& read,
+                 const RubyValue& value) { read.most_rows = value.AsNumber(1, INT64_MAX); }},
     {"RAW", RefuseRaw},
-    {"REVERSED", [](HbaseRead& read, const RubyValue& value) { read.scan.is_reversed = value.AsTruth(); }},
+    {"REVERSED",
+     [](HbaseRead& read, const RubyValue& value) { read.scan.is_reversed = value.AsTruth(); }},
     {"ROWPREFIXFILTER", SetPrefix},
-    {"STARTROW", [](HbaseRead& read, const RubyValue& value) { read.scan.start = value.AsBytes(); }},
+    {"STARTROW",
+     [](HbaseRead& read, const RubyValue& value) { read.scan.start = value.AsBytes(); }},
     {"STOPROW", SetStop},
 };
 

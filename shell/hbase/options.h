@@ -1,4 +1,5 @@
-// What the hashes of HBase's statements ask for. These throw Mistake at a key that they do not know.
+// What the hashes of HBase's statements ask for. These throw Mistake at a key that they do not
+// know.
 #pragma once
 
 #include <cstdint>

@@ -82,14 +82,17 @@ class RubyParser {
         if (!Accept("=>")) throw Unexpected("=>");
         whole.items.push_back(ParseValue(depth + 1));
       }
-      if (!Accept(",") && !next_.Is(closing)) throw Unexpected(fmt::format("a comma or {}", closing));
+      if (!Accept(",") && !next_.Is(closing)) {
+        throw Unexpected(fmt::format("a comma or {}", closing));
+      }
     }
     return whole;
   }
 
   std::string TakeString() {
     if (next_.text.starts_with('\'') && next_.text.find("\\x") != std::string_view::npos) {
-      call_.warnings = {R"(in single quotes \x41 is four characters, as in HBase. For a byte, write "\x41")"};
+      call_.warnings = {
+          R"(in single quotes \x41 is four characters, as in HBase. For a byte, write "\x41")"};
     }
     return Unescaped(Take(), Language::kHbase);
   }
@@ -111,7 +114,8 @@ const std::string& RubyValue::AsBytes() const {
 std::int64_t RubyValue::AsNumber(std::int64_t least, std::int64_t most) const {
   const std::optional<std::int64_t> number = ParseNumber<std::int64_t>(text);
   if (number && *number >= least && *number <= most) return *number;
-  throw InvalidInput(offset, fmt::format("a whole number from {} to {} is needed here", least, most));
+  throw InvalidInput(offset,
+                     fmt::format("a whole number from {} to {} is needed here", least, most));
 }
 
 bool RubyValue::AsTruth() const {

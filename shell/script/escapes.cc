@@ -24,7 +24,9 @@ class Unescaper {
         is_ruby_(language == Language::kHbase) {}
 
   std::string Run() && {
-    const std::string_view interpolation = mark_ == '`' ? "${" : is_ruby_ && mark_ == '"' ? "#{" : "";
+    const std::string_view interpolation = mark_ == '`'               ? "${"
+                                           : is_ruby_ && mark_ == '"' ? "#{"
+                                                                      : "";
     while (!rest_.empty()) {
       escape_offset_ = end_offset_ - rest_.size();
       if (!interpolation.empty() && rest_.starts_with(interpolation)) {
@@ -54,7 +56,8 @@ class Unescaper {
   std::uint32_t TakeNumber(int base, std::size_t least_digits, std::size_t most_digits) {
     const std::string_view digits = rest_.substr(0, most_digits);
     std::uint32_t number = 0;
-    const std::size_t size = std::from_chars(digits.begin(), digits.end(), number, base).ptr - digits.begin();
+    const std::size_t size =
+        std::from_chars(digits.begin(), digits.end(), number, base).ptr - digits.begin();
     if (size < least_digits) throw BadEscape();
     rest_.remove_prefix(size);
     return number;

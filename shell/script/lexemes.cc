@@ -15,17 +15,19 @@ using Kind = Lexeme::Kind;
 using wide_column::ToLower;
 
 // Slides and web pages are full of the later ones: no-break, thin, zero-width and ideographic.
-constexpr auto kSpaces = std::to_array<std::string_view>(
-    {" ", "\t", "\r", "\f", "\v", "\u00a0", "\u2002", "\u2003", "\u2009", "\u200b", "\u202f",
-     "\u3000", "\ufeff"});
+constexpr auto kSpaces =
+    std::to_array<std::string_view>({" ", "\t", "\r", "\f", "\v", "\u00a0", "\u2002", "\u2003",
+                                     "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff"});
 
 struct Lookalike {
   std::string_view character;
   std::string_view advice;
 };
 
-constexpr std::string_view kSingleQuotes = "a word processor curled these quotes: type ' for ‘ and ’";
-constexpr std::string_view kDoubleQuotes = "a word processor curled these quotes: type \" for “ and ”";
+constexpr std::string_view kSingleQuotes =
+    "a word processor curled these quotes: type ' for ‘ and ’";
+constexpr std::string_view kDoubleQuotes =
+    "a word processor curled these quotes: type \" for “ and ”";
 constexpr std::string_view kDashes = "a word processor lengthened a dash: type - for it";
 constexpr Lookalike kLookalikes[] = {
     {"‘", kSingleQuotes}, {"’", kSingleQuotes}, {"“", kDoubleQuotes},
@@ -46,7 +48,9 @@ const Lookalike* LookalikeAt(std::string_view text) {
 // Names may be in any script.
 bool ContinuesWord(std::string_view rest) {
   if (rest.empty()) return false;
-  if (isascii(rest.front()) != 0) return wide_column::IsWordCharacter(rest.front()) || rest.front() == '$';
+  if (isascii(rest.front()) != 0) {
+    return wide_column::IsWordCharacter(rest.front()) || rest.front() == '$';
+  }
   return SpaceSize(rest) == 0 && LookalikeAt(rest) == nullptr;
 }
 
@@ -75,8 +79,8 @@ Lexeme MeasureEscaped(std::string_view rest) {
 
 bool IsQuote(const Lexeme& lexeme) {
   const Lookalike* curled = LookalikeAt(lexeme.text);
-  return lexeme.kind == Kind::kText ||
-         (curled != nullptr && (curled->advice == kSingleQuotes || curled->advice == kDoubleQuotes));
+  return lexeme.kind == Kind::kText || (curled != nullptr && (curled->advice == kSingleQuotes ||
+                                                              curled->advice == kDoubleQuotes));
 }
 
 // HBase's statements begin with a table's name in quotes. In CQL, DESCRIBE, TRUNCATE and DELETE may
@@ -89,7 +93,8 @@ bool IsOfHbase(const Lexeme& verb, Scanner rest, std::string_view line) {
   if (!IsQuote(argument)) return false;
   if (!argument.text.starts_with('"')) return true;
   if (verb.text == "delete") return ToLower(line).find(" from ") == std::string::npos;
-  return (verb.text != "describe" && verb.text != "truncate") || rest.NextSolid().kind == Kind::kEnd;
+  return (verb.text != "describe" && verb.text != "truncate") ||
+         rest.NextSolid().kind == Kind::kEnd;
 }
 
 }  // namespace
@@ -139,7 +144,8 @@ Lexeme Scanner::Next() {
   lexeme.offset = at_;
   at_ = lexeme.end();
   if (!lexeme.is_blank()) {
-    follows_value_ = lexeme.kind == Kind::kSymbol ? lexeme.Is(")") || lexeme.Is("]") : !lexeme.Is("return");
+    follows_value_ =
+        lexeme.kind == Kind::kSymbol ? lexeme.Is(")") || lexeme.Is("]") : !lexeme.Is("return");
   }
   return lexeme;
 }
@@ -163,14 +169,17 @@ Language LanguageOf(std::string_view statement) {
   if (second.Is("=") || second.Is(".")) return Language::kDocuments;
   if (IsOneOf(word, kCqlVerbs)) return Language::kCql;
   // The name of a control may have a hyphen.
-  const std::string_view name = line.substr(first.offset, line.find_first_of(" \t;", first.offset) - first.offset);
+  const std::string_view name =
+      line.substr(first.offset, line.find_first_of(" \t;", first.offset) - first.offset);
   const bool is_control = sim::FindNamed(server::Controls(), name) != nullptr;
   return is_control || IsOneOf(word, kShellVerbs) ? Language::kShell : Language::kDocuments;
 }
 
 std::optional<Typography> FindTypography(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (const Lookalike* curled = LookalikeAt(text.substr(at))) return Typography{at, curled->advice};
+    if (const Lookalike* curled = LookalikeAt(text.substr(at))) {
+      return Typography{at, curled->advice};
+    }
   }
   return std::nullopt;
 }

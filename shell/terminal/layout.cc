@@ -33,7 +33,9 @@ std::string LayOutTable(const Table& table) {
   std::vector<std::size_t> widths;
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
     std::size_t width = WidthOf(table.columns[column]);
-    for (const std::vector<std::string>& row : table.rows) width = std::max(width, WidthOf(row[column]));
+    for (const std::vector<std::string>& row : table.rows) {
+      width = std::max(width, WidthOf(row[column]));
+    }
     widths.push_back(std::min(width, kMostColumnWidth));
   }
   std::string text;
@@ -41,7 +43,8 @@ std::string LayOutTable(const Table& table) {
     for (std::size_t column = 0; column < cells.size(); ++column) {
       text.append(" ").append(cells[column]);
       if (column + 1 == cells.size()) break;
-      text.append(widths[column] - std::min(widths[column], WidthOf(cells[column])), ' ').append(" |");
+      text.append(widths[column] - std::min(widths[column], WidthOf(cells[column])), ' ')
+          .append(" |");
     }
     text += '\n';
   };
@@ -54,8 +57,10 @@ std::string LayOutTable(const Table& table) {
 
 /// It has only the columns that some line has a use for.
 Table TableOfTrace(const std::vector<TraceLine>& trace) {
-  const bool has_times = std::ranges::any_of(trace, [](const TraceLine& line) { return line.microseconds.has_value(); });
-  const bool has_nodes = std::ranges::any_of(trace, [](const TraceLine& line) { return !line.node.empty(); });
+  const bool has_times = std::ranges::any_of(
+      trace, [](const TraceLine& line) { return line.microseconds.has_value(); });
+  const bool has_nodes =
+      std::ranges::any_of(trace, [](const TraceLine& line) { return !line.node.empty(); });
   const auto row = [&](std::string time, std::string node, std::string activity) {
     std::vector<std::string> cells;
     if (has_times) cells.push_back(std::move(time));
@@ -83,7 +88,8 @@ std::string PointAt(std::string_view statement, std::size_t offset) {
     return Printable(text);
   };
   const std::string lead = shown((is_cut ? "..." : "") + std::string(before));
-  return fmt::format("  {}{}\n  {}^\n", lead, shown(Shortened(after, kContextBytes)), std::string(WidthOf(lead), ' '));
+  return fmt::format("  {}{}\n  {}^\n", lead, shown(Shortened(after, kContextBytes)),
+                     std::string(WidthOf(lead), ' '));
 }
 
 }  // namespace
@@ -97,11 +103,13 @@ std::string LayOutResults(const Outcome& outcome) {
   return text;
 }
 
-std::string LayOutFailure(const Failure& failure, const Statement& statement, std::string_view script) {
+std::string LayOutFailure(const Failure& failure, const Statement& statement,
+                          std::string_view script) {
   const std::size_t offset = std::min(failure.offset.value_or(0), statement.text.size());
   std::string text;
   if (!script.empty()) {
-    const std::size_t line = statement.line + std::count(statement.text.begin(), statement.text.begin() + offset, '\n');
+    const std::size_t line =
+        statement.line + std::count(statement.text.begin(), statement.text.begin() + offset, '\n');
     text = fmt::format("{}:{}: ", Printable(script), line);
   }
   text += fmt::format("{}: {}\n", failure.name, failure.message);

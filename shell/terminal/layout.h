@@ -14,6 +14,7 @@ std::string LayOutResults(const Outcome& outcome);
 
 /// The cause, and the statement's line with a caret under the place. With a `script`, it begins
 /// with that name and the number of the line.
-std::string LayOutFailure(const Failure& failure, const Statement& statement, std::string_view script);
+std::string LayOutFailure(const Failure& failure, const Statement& statement,
+                          std::string_view script);
 
 }  // namespace gemel::shell

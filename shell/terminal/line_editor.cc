@@ -4,6 +4,7 @@
 #include <histedit.h>
 #include <langinfo.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,10 +27,16 @@ editline* OpenEditor() {
   return el_init("gemel", stdin, isatty(STDOUT_FILENO) != 0 ? stdout : stderr, stderr);
 }
 
+// libedit would replace the contents and the permissions of anything, even of /dev/null.
+bool IsFileOrNothing(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode);
+}
+
 }  // namespace
 
 LineEditor::LineEditor(std::string history_file, Completer complete)
-    : history_file_(std::move(history_file)),
+    : history_file_(IsFileOrNothing(history_file) ? std::move(history_file) : ""),
       complete_(std::move(complete)),
       history_(LoadHistory()),
       editor_(OpenEditor(), el_end) {
@@ -76,6 +83,8 @@ LineEditor::History LineEditor::LoadHistory() const {
 
 LineEditor::Input LineEditor::Read(std::string prompt) {
   prompt_ = std::move(prompt);
+  // Otherwise the terminal would take over only after the prompt, and miss a quick Ctrl-C.
+  el_set(editor_.get(), EL_PREP_TERM, 1);
   int size = 0;
   const char* line = el_gets(editor_.get(), &size);
   if (std::exchange(is_cancelled_, false)) return {Input::Kind::kCancelled};

@@ -15,7 +15,8 @@ namespace gemel::shell {
 class LineEditor {
  public:
   /// Is given the line up to the word that is being typed, and that word.
-  using Completer = std::function<std::vector<std::string>(std::string_view before, std::string_view word)>;
+  using Completer =
+      std::function<std::vector<std::string>(std::string_view before, std::string_view word)>;
 
   /// The history is kept in `history_file`, unless that is empty.
   LineEditor(std::string history_file, Completer complete);

@@ -72,18 +72,18 @@ class LsmMeter final : public Meter {
         Since(&Counters::get_from_memtable_count) + Since(&Counters::seek_on_memtable_count);
     const std::uint64_t said_no = Since(&Counters::bloom_sst_miss_count);
     const std::uint64_t said_maybe = Since(&Counters::bloom_sst_hit_count);
-    return {cache_lookups_ == 0
-                ? "Row cache: not used"
-                : fmt::format("Row cache: {}, {}", Counted(cache_lookups_ - misses, "hit"),
-                              Counted(misses, "miss", "misses")),
-            fmt::format("Memtable: {}", Counted(searches, "search", "searches")),
-            has_scanned_ && said_no + said_maybe == 0
-                ? "Bloom filters: not asked, since they know whole keys and this read is of a range"
-                : fmt::format("Bloom filters: {} said no, {} said maybe", said_no, said_maybe),
-            fmt::format("SSTables read: {}", files_looked_into_ + scanned_->size()),
-            fmt::format("Blocks read: {} from files, {} from the block cache",
-                        Since(&Counters::block_read_count),
-                        Since(&Counters::block_cache_hit_count))};
+    return {
+        cache_lookups_ == 0
+            ? "Row cache: not used"
+            : fmt::format("Row cache: {}, {}", Counted(cache_lookups_ - misses, "hit"),
+                          Counted(misses, "miss", "misses")),
+        fmt::format("Memtable: {}", Counted(searches, "search", "searches")),
+        has_scanned_ && said_no + said_maybe == 0
+            ? "Bloom filters: not asked, since they know whole keys and this read is of a range"
+            : fmt::format("Bloom filters: {} said no, {} said maybe", said_no, said_maybe),
+        fmt::format("SSTables read: {}", files_looked_into_ + scanned_->size()),
+        fmt::format("Blocks read: {} from files, {} from the block cache",
+                    Since(&Counters::block_read_count), Since(&Counters::block_cache_hit_count))};
   }
 
  private:

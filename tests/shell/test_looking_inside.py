@@ -97,6 +97,16 @@ def test_a_ring_traces_each_hop_and_the_repair_that_a_read_makes():
     assert not any("Gossip" in line for line in trace)
 
 
+def test_a_message_into_a_cut_that_nobody_has_noticed_is_lost():
+    script = f"""{keyspace_of(2)}
+        CREATE TABLE t (k int PRIMARY KEY);
+        cut node1 node2
+        INSERT INTO t (k) VALUES (1);
+    """
+    trace = last_trace(script, "--nodes", 2, "--detector", "phi")
+    assert "node1 Lost WriteRequest from node1 to node2" in trace
+
+
 def test_a_request_that_fails_has_its_trace_with_what_timers_did():
     script = f"""{keyspace_of(3)}
         CREATE TABLE t (k int PRIMARY KEY);
@@ -140,7 +150,7 @@ def test_inspection_shows_the_cells_and_tombstones_that_statements_left():
             DELETE FROM t USING TIMESTAMP 20 WHERE k = 1 AND c > 'k';
             DELETE FROM t USING TIMESTAMP 30 WHERE k = 1 AND c = 'a';
             DELETE FROM t USING TIMESTAMP 40 WHERE k = 2;
-            inspect t key=1
+            inspect T key=1
         """
         printed = shell(
             script, f"cql://127.0.0.1:{server.cql_port}", "--http-port", server.http_port

@@ -68,6 +68,7 @@ def test_a_file_may_come_from_windows_or_a_slide(tmp_path):
         ("db.c.find().forEach(d => print(d))", "d =>", "does not support"),
         ("for (;;) {}", "for", "mongosh"),
         ("SELECT * FROM system.local WHERE key = ‘local’;", "‘", "type ' for"),
+        ("SLECT * FROM t;", "SLECT", "no statement begins"),
         ("CONSISTENCY MOST", "MOST", "QUORUM"),
         ("put ‘t’, 'r', 'f:c', 'v'", "‘", "type ' for"),
         ("scan 't', {LIMIT => 1, ZIP => 2}", "ZIP", "STARTROW"),
@@ -92,6 +93,10 @@ def test_a_statement_that_does_not_parse_does_nothing():
     script = "db.c.insertOne({})\ndb.c.drop() oops\ndb.c.countDocuments()\nexit\nprint('late')"
     done = run_gemel("shell", "--keep-going", input=script)
     assert done.returncode == 1 and done.stdout.endswith("\n1\n")
+
+
+def test_dots_that_stand_for_a_filter_are_not_taken_for_a_prompt():
+    assert "SyntaxError" in failure("> db.c.deleteMany({\n  ... // your filter\n})")
 
 
 def test_results_that_cannot_be_written_are_a_failure():

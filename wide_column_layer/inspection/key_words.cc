@@ -78,8 +78,11 @@ std::string ShowBound(const Table& table, const std::string& bound) {
 
 }  // namespace
 
-std::string ShowValue(const Type& type, const Value& value) {
+std::string ShowValue(const Type& type, const Value& value) try {
   return Shortened(FormatLiteral(type, value), kMostValueBytes);
+} catch (const CqlError&) {
+  // It was written by a node that knows more fields of its type.
+  return Shortened("0x" + ToHex(*value), kMostValueBytes);
 }
 
 std::string ShowSortKey(const Type& type, std::string_view sort_key) {

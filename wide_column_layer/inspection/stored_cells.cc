@@ -34,7 +34,8 @@ StoredKey Explain(const Store& store, StoreCursor& cursor, Sieve& sieve) {
 }
 
 /// Returns whether the listing had room for all of the store's entries.
-bool AddStore(const Store& store, StoreCursor cursor, Timestamp now, std::size_t limit, KeyListing& listing) {
+bool AddStore(const Store& store, StoreCursor cursor, Timestamp now, std::size_t limit,
+              KeyListing& listing) {
   Sieve sieve(store.family, now);
   for (cursor.raw().SeekToFirst(); cursor.raw().valid();) {
     cursor.EnterRow();
@@ -58,8 +59,10 @@ std::optional<KeyListing> ListKeys(const Database& database, const storage::Read
   if (table == database.tables().end()) return std::nullopt;
   KeyListing listing;
   for (const Store& store : table->second.stores) {
-    const auto keys = storage::KeyRange::WithPrefix(query.key ? store.PrefixOf(*query.key) : store.Prefix());
-    listing.has_more = !AddStore(store, StoreCursor(engine, keys), database.Now(), query.limit, listing);
+    const auto keys =
+        storage::KeyRange::WithPrefix(query.key ? store.PrefixOf(*query.key) : store.Prefix());
+    listing.has_more =
+        !AddStore(store, StoreCursor(engine, keys), database.Now(), query.limit, listing);
     if (listing.has_more) break;
   }
   return listing;

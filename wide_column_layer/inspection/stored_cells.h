@@ -1,4 +1,5 @@
-// An HBase table's entries as they are stored, with the markers and versions that a read leaves out.
+// An HBase table's entries as they are stored, with the markers and versions that a read leaves
+// out.
 #pragma once
 
 #include <optional>

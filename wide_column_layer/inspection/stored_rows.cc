@@ -52,8 +52,8 @@ void NameElement(const Type& type, const Cell& cell, StoredCell& shown) {
 StoredCell ExplainCell(const Table& table, const Cell& cell, Seconds now, Timestamp deleted_at) {
   StoredCell shown{.timestamp = cell.timestamp};
   const Column* column = table.ColumnWithId(cell.column);
-  const bool is_dropped = cell.column >= kFirstColumnId &&
-                          (column == nullptr || cell.timestamp <= column->dropped_at);
+  const bool is_dropped =
+      cell.column >= kFirstColumnId && (column == nullptr || cell.timestamp <= column->dropped_at);
   if (is_dropped) {
     shown.column = "(dropped column)";
   } else if (column == nullptr) {
@@ -175,7 +175,9 @@ StoredKey ExplainRow(const Table& table, std::string_view key, std::string_view 
       ++left_out;
     }
   }
-  if (left_out > 0) shown.cells.push_back({.column = fmt::format("({} more)", left_out), .state = ""});
+  if (left_out > 0) {
+    shown.cells.push_back({.column = fmt::format("({} more)", left_out), .state = ""});
+  }
 
   const std::string_view row_key = RowKeyOf(key);
   if (row_key == kHeadKey) {
@@ -185,7 +187,9 @@ StoredKey ExplainRow(const Table& table, std::string_view key, std::string_view 
     shown.meaning += ", " + ShowRange(table, RangeOfTombstone(row_key));
   } else {
     shown.kind = "row";
-    if (!table.clustering().empty()) shown.meaning += ", " + ShowClustering(table, row_key, clustering);
+    if (!table.clustering().empty()) {
+      shown.meaning += ", " + ShowClustering(table, row_key, clustering);
+    }
   }
   return shown;
 }

@@ -43,7 +43,9 @@ void FillTraceSessions(SystemRows& rows) {
   const TypePtr text = Native(TypeKind::kText);
   for (const RequestTrace* trace : WantedTraces(rows)) {
     std::vector<Value> parameters;
-    for (const auto& [name, value] : trace->parameters) parameters.insert(parameters.end(), {name, value});
+    for (const auto& [name, value] : trace->parameters) {
+      parameters.insert(parameters.end(), {name, value});
+    }
     const auto started_at = floor<std::chrono::milliseconds>(trace->started_at).time_since_epoch();
     SystemRows::Values values = {
         {"session_id", trace->id},
@@ -64,7 +66,8 @@ void FillTraceEvents(SystemRows& rows) {
     // Events are sorted by their ids, so each needs a later tick than the one before.
     Ticks last = Ticks::zero();
     for (const RequestTrace::Event& event : trace->events) {
-      last = std::max<Ticks>(last + Ticks(1), (trace->started_at + event.elapsed).time_since_epoch());
+      last =
+          std::max<Ticks>(last + Ticks(1), (trace->started_at + event.elapsed).time_since_epoch());
       rows.Add({{"session_id", trace->id},
                 {"event_id", MakeTimeUuid(last.count(), kUuidVariant)},
                 {"activity", event.activity},
