@@ -15,13 +15,13 @@ constexpr std::chrono::hours kLongestCompaction{24};
 
 std::string FormatStatus(const Json& status) {
   std::string text = fmt::format("Gemel {} in {} ({})\n", status.at("version").get<std::string>(),
-             status.at("folder").get<std::string>(),
-             status.at("synced").get<bool>() ? "synced" : "not synced");
+                                 status.at("folder").get<std::string>(),
+                                 status.at("synced").get<bool>() ? "synced" : "not synced");
   for (const auto& [layer, facts] : status.at("layers").items()) {
     text += layer + '\n';
     for (const auto& [name, value] : facts.items()) {
       text += fmt::format("  {:<26} {}\n", name,
-                 value.is_string() ? value.get<std::string>() : value.dump());
+                          value.is_string() ? value.get<std::string>() : value.dump());
     }
   }
   return text;

@@ -27,7 +27,8 @@ class LocalConnection final : public client::Connection, private Channel {
   /// Whether it was closed, or another node is now the one to talk to.
   bool IsStale();
 
-  /// Has Receive throw once a request has made no progress for so long. Otherwise it waits for ever.
+  /// Has Receive throw once a request has made no progress for so long. Otherwise it waits for
+  /// ever.
   void set_patience(std::chrono::seconds patience) { patience_ = patience; }
 
   void Send(std::string_view bytes) override { input_.append(bytes); }

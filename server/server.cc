@@ -135,7 +135,8 @@ sim::Answer Server::ControlBothClusters(std::string_view name, const sim::Words&
 
 std::vector<ControlSummary> Controls() {
   std::vector<ControlSummary> all{
-      {"inspect", "[DATABASE.TABLE [key=VALUE] [limit=N]] [node=NODE] [layer=documents|columns|hbase]",
+      {"inspect",
+       "[DATABASE.TABLE [key=VALUE] [limit=N]] [node=NODE] [layer=documents|columns|hbase]",
        "Show the engines' pages and files, or the keys and cells of a table", /*only_looks=*/true}};
   for (const TestController::Control& control : TestController::Controls()) {
     all.push_back({control.name, control.arguments, control.summary});

@@ -2,7 +2,8 @@
 //
 // A run covers a range of keys and holds every entry in it, so it also knows what is not there. The
 // runs of a space never overlap. A write drops the run that covers its key or, as when a row is
-// added to the end of a partition, only that run's tail. Room is made by the same clock as in value_cache.h.
+// added to the end of a partition, only that run's tail. Room is made by the same clock as in
+// value_cache.h.
 #pragma once
 
 #include <cstddef>

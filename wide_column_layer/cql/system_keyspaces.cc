@@ -155,10 +155,12 @@ constexpr auto kSystemTables = std::to_array<SystemTable>({
      FillViewStatus},
     {"system_traces", "events",
      "session_id uuid, event_id timeuuid, activity text, source inet, source_elapsed int, "
-     "source_port int, thread text, PRIMARY KEY (session_id, event_id)", FillTraceEvents},
+     "source_port int, thread text, PRIMARY KEY (session_id, event_id)",
+     FillTraceEvents},
     {"system_traces", "sessions",
      "session_id uuid PRIMARY KEY, client inet, command text, coordinator inet, coordinator_port "
-     "int, duration int, request text, started_at timestamp, parameters map<text, text>", FillTraceSessions},
+     "int, duration int, request text, started_at timestamp, parameters map<text, text>",
+     FillTraceSessions},
     {"system_views", "settings", "name text PRIMARY KEY, value text", FillSettings},
     {"system_views", "sai_column_indexes",
      "keyspace_name text, index_name text, analyzer text, column_name text, is_building boolean, "

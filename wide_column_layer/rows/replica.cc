@@ -122,7 +122,8 @@ std::unique_ptr<RowSource> Replica::Read(const ReadCommand& command, ReadPositio
     return std::make_unique<RowScanner>(reader, command, std::move(from), has_wide_tombstones);
   };
   if (!IsTraced()) return open(engine_);
-  return OpenTraced(std::make_unique<TracedReader>(engine_, *command.table, command, *tracer_), open);
+  return OpenTraced(std::make_unique<TracedReader>(engine_, *command.table, command, *tracer_),
+                    open);
 }
 
 Excerpt Replica::Copy(const Table& table, const ReadCommand& command, const ReadPosition& from,

@@ -198,7 +198,8 @@ void CqlSession::Answer(const Frame& request) {
     handshake_.Answer(header, body);
     Tracer& tracer = service_.tracer();
     const std::string& here = service_.node_name();
-    const Tracer::Scope traced(tracer, tracer.Begin(service_.database().node().NextTimeUuid(), here), here);
+    const Tracer::Scope traced(tracer,
+                               tracer.Begin(service_.database().node().NextTimeUuid(), here), here);
     answer();
   });
 }
@@ -208,7 +209,8 @@ void CqlSession::TraceRequest(std::string_view kind, std::string_view text) {
   RequestTrace& trace = *tracer.current();
   trace.request = kind;
   if (!text.empty()) {
-    trace.parameters["query"] = Printable(Shortened(text, kMostTracedQueryBytes), LineBreaks::kKept);
+    trace.parameters["query"] =
+        Printable(Shortened(text, kMostTracedQueryBytes), LineBreaks::kKept);
   }
   if (kind == kPreparing) return;
   trace.parameters["consistency_level"] = NameOf(request_.consistency);
