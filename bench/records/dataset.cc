@@ -12,7 +12,8 @@
 namespace gemel::bench {
 namespace {
 
-// With the key, the revision and the blob, a row's values then fit the client's 64-bit mask of unset values.
+// With the key, the revision and the blob, a row's values then fit the client's 64-bit mask of
+// unset values.
 constexpr std::size_t kMostColumns = 60;
 // A bucket of these cannot overflow a bigint, which would wrap in one model and widen in the other.
 constexpr double kLargestSummand = 1e15;
@@ -125,7 +126,8 @@ Dataset Dataset::Generate(std::size_t count, int texts, std::size_t letters, std
     fields.Add("amount", static_cast<std::int64_t>(random.Below(kAmounts)));
     for (int i = 0; i < texts; ++i) {
       std::string text = random.Bytes(letters);
-      for (char& byte : text) byte = static_cast<char>('a' + static_cast<unsigned char>(byte) % kAlphabet);
+      for (char& byte : text)
+        byte = static_cast<char>('a' + static_cast<unsigned char>(byte) % kAlphabet);
       fields.Add("text" + std::to_string(i), text);
     }
   }
@@ -149,7 +151,8 @@ void Dataset::AddFields(RecordId id, std::int64_t revision, bson::Builder& docum
   }
   for (const bson::Field& field : record(id)) {
     const bool is_rewritten = field.name == columns_.back().path;
-    document.Add(field.name, is_rewritten ? bson::Value(*RewrittenText(id, revision)) : field.value);
+    document.Add(field.name,
+                 is_rewritten ? bson::Value(*RewrittenText(id, revision)) : field.value);
   }
 }
 

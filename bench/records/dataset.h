@@ -36,7 +36,8 @@ inline std::int64_t TagOf(RecordId id) { return id / kRecordsPerTag; }
 // A document has these only if the workload has an index, or a time to live.
 inline constexpr std::string_view kTagField = "_tag";
 inline constexpr std::string_view kTimeField = "_written";
-inline constexpr std::array<std::string_view, 5> kAddedFields{"_id", "bucket", "revision", kTagField, kTimeField};
+inline constexpr std::array<std::string_view, 5> kAddedFields{"_id", "bucket", "revision",
+                                                              kTagField, kTimeField};
 
 /// Visits what is not a document, or is an empty one, at any depth. A path joins names with dots,
 /// and a dot or a backslash within a name is escaped by a backslash.

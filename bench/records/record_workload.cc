@@ -134,7 +134,8 @@ std::unique_ptr<Driver> MakeDriver(Site& site, const client::Target* server, con
 std::shared_ptr<const Dataset> MakeDataset(Plan& plan, std::uint64_t seed,
                                            const Progress& progress) {
   if (plan.data_file) {
-    auto dataset = std::make_shared<Dataset>(transfer::ReadRecords(*plan.data_file, progress.notify));
+    auto dataset =
+        std::make_shared<Dataset>(transfer::ReadRecords(*plan.data_file, progress.notify));
     plan.records = plan.records.value_or(dataset->size());
     return dataset;
   }

@@ -109,6 +109,17 @@ def test_all_sync_beside_a_server_that_does(tmp_path):
             assert all("writes are synced" in target["terms"] for target in report["targets"])
 
 
+def test_it_logs_in_and_reports_no_password(tmp_path):
+    (tmp_path / "secrets").write_text("GEMEL_USER=ada\nGEMEL_PASSWORD=s3cret\nGEMEL_TOKEN=t\n")
+    with GemelServer("--temp", "--credentials", tmp_path / "secrets") as server:
+        documents = f"mongodb://ada:s3cret@127.0.0.1:{server.mongo_port}/?consistency=majority"
+        report = bench(
+            "ycsb-c", *targets(documents, f"cql://ada:s3cret@127.0.0.1:{server.cql_port}")
+        )
+    assert figures(report, "load", "operations") == [1200, 1200]
+    assert "s3cret" not in json.dumps(report)
+
+
 def test_mistakes_are_refused_before_any_load(tmp_path):
     (tmp_path / "bad.toml").write_text("[[phase]]\nreed = 1\n")
     assert "bad.toml: line 2" in refusal(tmp_path / "bad.toml")

@@ -268,6 +268,16 @@ TEST(Targets, ABadOneIsRefusedByItsCause) {
   }
 }
 
+TEST(Harness, ARequestThatWouldReadEverythingIsNoIndexRead) {
+  const Target target = FindTargets({.uris = {"documents:lmdb"}}, kSilence).front();
+  const std::unique_ptr<Site> site = target.open(target.terms, /*shares_memory=*/true);
+  const Dataset dataset = Weather();
+  const Schema schema{dataset, target.terms, /*has_index=*/false};
+  const std::unique_ptr<Driver> driver = MakeDriver(*site, site->server(), schema);
+  driver->Create();
+  ExpectFailure([&] { driver->ConfirmIndexUse(); }, "would not use an index");
+}
+
 TEST(Harness, WarmsUpEachTargetAndThenTheyTakeTurns) {
   std::vector<std::string> turns;
   const Progress progress{[&](const std::string& text) {

@@ -44,7 +44,8 @@ function addChart(parent, title, config) {
   const figure = add(parent, "figure");
   add(figure, "figcaption", title);
   const frame = add(figure, "div", "", "frame");
-  frame.style.height = `${Math.max(LEAST_CHART_PIXELS, ROW_PIXELS * (report.targets.length + 1))}px`;
+  const pixels = Math.max(LEAST_CHART_PIXELS, ROW_PIXELS * (report.targets.length + 1));
+  frame.style.height = `${pixels}px`;
   const canvas = add(frame, "canvas");
   canvas.setAttribute("role", "img");
   canvas.setAttribute("aria-label", `${title}. The tables below have the figures.`);
