@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <iostream>
 
@@ -75,6 +76,14 @@ std::string HistoryFile() {
   return home != nullptr ? std::string(home) + "/.gemel_history" : "";
 }
 
+/// A wait for a key would otherwise go on after the signal's handler had run.
+void LetSignalEndWaits(int signal) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  action.sa_flags &= ~SA_RESTART;
+  sigaction(signal, &action, nullptr);
+}
+
 bool RunStatements(const ShellOptions& options, const std::vector<Script>& scripts,
                    shell::Servers servers, const std::string& whereabouts) {
   shell::Interpreter interpreter(std::move(servers));
@@ -113,6 +122,7 @@ bool Shell(const ShellOptions& options) {
   }
 
   const Console console;  // Ctrl-C then leaves time to remove a temporary folder.
+  LetSignalEndWaits(SIGTERM);
   server::Server server(options.alone);
   return RunStatements(options, scripts, shell::ServersOf(server),
                        server.is_temporary() ? "alone. Its data is deleted at exit; --dir keeps it"
