@@ -118,7 +118,7 @@ class CqlDialect final : public Dialect {
  public:
   CqlDialect(Connector connect, Random& random, CqlDefaults defaults)
       : connect_(std::move(connect)),
-        defaults_(defaults),
+        defaults_(std::move(defaults)),
         keyspace_("gemel_" + ToHex(random.Bytes(8))) {}
 
   std::string Answer(std::string_view request) override {
@@ -131,14 +131,14 @@ class CqlDialect final : public Dialect {
   void Disconnect() override { client_.reset(); }
 
   void CleanUp() override {
-    CqlClient(connect_()).Query("DROP KEYSPACE IF EXISTS " + keyspace_);
+    CqlClient(connect_(), defaults_.login).Query("DROP KEYSPACE IF EXISTS " + keyspace_);
     Disconnect();
   }
 
  private:
   CqlClient& Client() {
     if (client_) return *client_;
-    client_.emplace(connect_());
+    client_.emplace(connect_(), defaults_.login);
     client_->Query("CREATE KEYSPACE IF NOT EXISTS " + keyspace_ +
                    " WITH replication = {'class': 'SimpleStrategy', 'replication_factor': " +
                    std::to_string(defaults_.copies) + '}');
@@ -228,7 +228,7 @@ class CqlDialect final : public Dialect {
     std::optional<CqlClient> started;
     std::unique_ptr<client::Connection> bare = connect_();
     client::Connection& connection = *bare;
-    if (!request.options.contains("first")) started.emplace(std::move(bare));
+    if (!request.options.contains("first")) started.emplace(std::move(bare), defaults_.login);
 
     std::string shown;
     try {
@@ -254,7 +254,7 @@ class CqlDialect final : public Dialect {
 }  // namespace
 
 std::unique_ptr<Dialect> MakeCqlDialect(Connector connect, Random& random, CqlDefaults defaults) {
-  return std::make_unique<CqlDialect>(std::move(connect), random, defaults);
+  return std::make_unique<CqlDialect>(std::move(connect), random, std::move(defaults));
 }
 
 }  // namespace gemel::validate

@@ -16,7 +16,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
+#include "base/login.h"
 #include "base/random.h"
 #include "validate/dialect.h"
 #include "wide_column_layer/wire/protocol.h"
@@ -27,6 +29,8 @@ namespace gemel::validate {
 struct CqlDefaults {
   int copies = 1;
   wide_column::Consistency level = wide_column::Consistency::kOne;
+  /// For a server that asks for one.
+  std::optional<Login> login;
 };
 
 std::unique_ptr<Dialect> MakeCqlDialect(Connector connect, Random& random,

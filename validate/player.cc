@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "base/files.h"
+#include "client/target.h"
 #include "instance/layers.h"
+#include "validate/cql_dialect.h"
 #include "validate/dialects.h"
 
 namespace gemel::validate {
@@ -65,10 +67,17 @@ class LocalReplay {
 }  // namespace
 
 Player ServerPlayer(const client::ServerUri& server) {
-  return [server](const Transcript& transcript) {
+  // Some transcripts are about a connection's first message, so none is sent unless it must be.
+  const bool is_plain = server.hosts.size() == 1 && !server.login && server.replica_set.empty();
+  const Connector connect = is_plain
+                                ? [server] { return client::ConnectBySocket(server.hosts.front()); }
+                                : client::RemoteTarget(server).connect;
+  return [server, connect](const Transcript& transcript) {
     SystemRandom random;
-    const auto connect = [&] { return client::ConnectBySocket(server.OnlyHost()); };
-    return Replay(transcript, *MakeDialect(server.protocol, connect, random),
+    const auto dialect = server.protocol == client::Protocol::kCql
+                             ? MakeCqlDialect(connect, random, {.login = server.login})
+                             : MakeDialect(server.protocol, connect, random);
+    return Replay(transcript, *dialect,
                   {.wait = [](auto time) { std::this_thread::sleep_for(time); }});
   };
 }

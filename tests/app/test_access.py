@@ -3,6 +3,7 @@
 import json
 import os
 import urllib.error
+import urllib.parse
 import urllib.request
 
 import pymongo
@@ -116,6 +117,19 @@ def test_ctl_gives_the_token(guarded, credentials):
     assert "GEMEL_TOKEN" in run_gemel(*status).stderr
     assert json.loads(run_gemel(*status, env=os.environ | {"GEMEL_TOKEN": TOKEN}).stdout)["layers"]
     assert json.loads(run_gemel(*status, "--credentials", credentials).stdout)["layers"]
+
+
+def test_validate_logs_in(guarded, tmp_path):
+    login = urllib.parse.quote(USER, safe="")
+    for uri, request in [
+        (guarded.mongo_uri.replace("://", f"://{login}@"), 'find: "c"'),
+        (f"cql://{login}@127.0.0.1:{guarded.cql_port}", "CREATE TABLE t (k int PRIMARY KEY)"),
+    ]:
+        (tmp_path / "a.txt").write_text(f"> {request}\n")
+        record = ["validate", "--against", uri, "--record", tmp_path / "a.txt"]
+        done = run_gemel(*record, env=os.environ | SECRETS)
+        assert done.returncode == 0, done.stderr
+        assert "error" not in (tmp_path / "a.txt").read_text()
 
 
 def test_credentials_can_come_from_the_environment():
