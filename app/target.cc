@@ -23,6 +23,11 @@ client::Target ServerTarget(const TargetOptions& options) {
 }
 
 void CheckFolder(const std::string& folder, IfNoFolder if_no_folder) {
+  // The message leaves out the URI, which may hold a password.
+  if (folder.find("://") != std::string::npos) {
+    throw std::runtime_error(
+        "--dir takes a folder, not a URI. A server's URI goes after --target.");
+  }
   if (!std::filesystem::exists(folder)) {
     if (if_no_folder == IfNoFolder::kCreate) return;
     throw std::runtime_error(fmt::format(

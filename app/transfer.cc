@@ -95,6 +95,7 @@ void AddList(CLI::App& command, const std::string& option, std::vector<std::stri
   command.add_option(option, list, help)
       ->delimiter(',')
       ->allow_extra_args(false)
+      ->default_str("")
       ->type_name("NAME,...");
 }
 
@@ -230,8 +231,9 @@ void RunExport(const Where& where, transfer::ExportOptions options) try {
   const std::size_t count = Export(
       target, options, [&](const std::string& note) { messenger.Say(note); },
       [&](std::size_t so_far) { messenger.Progress(Counted(so_far, "record")); });
-  messenger.Say(fmt::format("exported {} from {}", Counted(count, "record"),
-                            Describe(target, options.place)));
+  messenger.Say(fmt::format("exported {} from {}{}", Counted(count, "record"),
+                            Describe(target, options.place),
+                            options.path == "-" ? "" : " to " + options.path));
 } catch (const std::system_error& error) {
   if (error.code() != std::errc::broken_pipe) throw;
   // A reader such as `head` has had enough. End as quietly as other programs do.
@@ -272,7 +274,8 @@ void AddImport(CLI::App& program) {
   CLI::App& command = *program.add_subcommand("import", "Load JSON, CSV or XML files");
   const auto where = std::make_shared<Where>();
   const auto options = std::make_shared<transfer::ImportOptions>();
-  command.add_option("FILE", options->paths, "Files or folders; by default, standard input");
+  command.add_option("FILE", options->paths, "Files or folders; by default, standard input")
+      ->default_str("");
   where->AddTo(command);
   AddList(command, "--fields", options->fields, "Load only these");
   AddChoice(command, "--on-duplicate", options->on_duplicate, kDuplicateRules,

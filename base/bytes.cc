@@ -1,15 +1,18 @@
 #include "base/bytes.h"
 
-#include <fmt/format.h>
-
 #include <charconv>
-#include <span>
 
 namespace gemel {
 
 std::string ToHex(std::string_view bytes) {
-  const std::span octets(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-  return fmt::format("{:02x}", fmt::join(octets, ""));
+  // fmt is several times slower, and an export does this for every _id.
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string hex;
+  hex.reserve(2 * bytes.size());
+  for (const unsigned char byte : bytes) {
+    (hex += kDigits[byte / kDigits.size()]) += kDigits[byte % kDigits.size()];
+  }
+  return hex;
 }
 
 std::optional<std::string> FromHex(std::string_view digits) {

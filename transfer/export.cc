@@ -7,6 +7,7 @@
 #include "transfer/read/json_values.h"
 #include "transfer/write/output_file.h"
 #include "transfer/write/writer.h"
+#include "wide_column_layer/types/strings.h"
 
 namespace gemel::transfer {
 namespace {
@@ -49,12 +50,25 @@ std::string ParseQuery(const std::string& json) try {
   throw std::runtime_error(fmt::format("--query: {}", error.what()));
 }
 
+Format ChooseFormat(const ExportOptions& options) {
+  if (options.format) return *options.format;
+  if (const std::optional<Format> named = FormatOfFile(options.path)) return *named;
+  const std::string name = wide_column::ToLower(options.path);
+  for (const char* extension :
+       {".xlsx", ".xls", ".ods", ".parquet", ".bson", ".zip", ".bz2", ".xz", ".zst"}) {
+    if (!name.ends_with(extension)) continue;
+    throw std::runtime_error(
+        fmt::format("cannot write {} files. Export .csv, .json or .xml, or with .gz", extension));
+  }
+  return options.separator ? Format::kCsv : Format::kJsonLines;
+}
+
 class Exporter {
  public:
   Exporter(const ExportOptions& options, const std::function<void(std::size_t)>& progress)
       : options_(options),
         progress_(progress),
-        format_(options.format.value_or(FormatOfFile(options.path).value_or(Format::kJsonLines))),
+        format_(ChooseFormat(options)),
         file_(options.path, options.overwrites) {}
 
   std::size_t FromCollection(const client::Target& target, const Notify& notify) {

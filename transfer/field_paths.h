@@ -12,6 +12,11 @@
 
 namespace gemel::transfer {
 
+/// Whether `path` is `outer`, or that of a field somewhere inside it.
+inline bool IsWithin(std::string_view path, std::string_view outer) {
+  return path.starts_with(outer) && (path.size() == outer.size() || path[outer.size()] == '.');
+}
+
 /// Whether a field is a document that can be spread over columns and put together again.
 bool CanSpread(std::string_view path, bson::Value value);
 

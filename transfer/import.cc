@@ -5,6 +5,7 @@
 #include <set>
 
 #include "document_layer/bson/builder.h"
+#include "transfer/field_paths.h"
 #include "transfer/layers/cql_values.h"
 #include "transfer/layers/table_designer.h"
 #include "transfer/read/record_file.h"
@@ -93,24 +94,42 @@ class Importer {
       return given->second;
     }
     // What is left out must not stop the file by being ambiguous.
-    if (!IsChosen(name) && !IsChosen(name.substr(0, name.find('.')))) return CellType::kText;
+    if (!IsChosen(name)) return CellType::kText;
     const std::optional<std::size_t> column = matcher_ ? matcher_->Find(name) : std::nullopt;
     return column ? std::optional(CellTypeFor(*table_->columns[*column].type)) : std::nullopt;
   }
 
-  bool IsChosen(std::string_view field) const {
-    return options_.fields.empty() || std::ranges::count(options_.fields, field) > 0;
+  bool IsChosen(std::string_view path) const {
+    const auto holds_path = [&](const std::string& field) { return IsWithin(path, field); };
+    return options_.fields.empty() || std::ranges::any_of(options_.fields, holds_path);
+  }
+
+  void AddChosen(bson::Document document, const std::string& prefix, bson::Builder& chosen) {
+    for (const bson::Field& field : document) {
+      const std::string path = prefix + std::string(field.name);
+      const auto is_inside = [&](const std::string& wish) { return IsWithin(wish, path); };
+      if (IsChosen(path)) {
+        chosen.Add(field);
+        std::erase_if(unmet_fields_, [&](const auto& wish) { return IsWithin(path, wish); });
+        std::erase_if(unmet_fields_, is_inside);
+        has_chosen_ = true;
+      } else if (field.value.is_document() && std::ranges::any_of(options_.fields, is_inside)) {
+        bson::Builder inner = chosen.OpenDocument(field.name);
+        AddChosen(field.value.document(), path + '.', inner);
+      } else if (field.value.is_array() && std::ranges::any_of(options_.fields, is_inside)) {
+        throw BadRecord("--fields cannot choose inside the array {}", Shown(path));
+      }
+    }
   }
 
   bson::Document Chosen(bson::Document record) {
     if (options_.fields.empty()) return record;
     chosen_.clear();
+    has_chosen_ = false;
     bson::Builder fields(chosen_);
-    for (const bson::Field& field : record) {
-      if (IsChosen(field.name)) fields.Add(field);
-    }
-    if (fields.Finish().empty()) throw BadRecord("it has none of the fields of --fields");
-    return bson::Document(chosen_);
+    AddChosen(record, {}, fields);
+    if (!has_chosen_) throw BadRecord("it has none of the fields of --fields");
+    return fields.Finish();
   }
 
   /// A mistyped name must not leave a column to be read as something else.
@@ -155,6 +174,9 @@ class Importer {
     ReadFiles(true,
               [&](bson::Document record, const Origin& origin) { loader.Add(record, origin); });
     loader.Finish();
+    for (const std::string& field : unmet_fields_) {
+      listener_.notify(fmt::format("no record has the field {} of --fields", Shown(field)));
+    }
   }
 
   const ImportOptions& options_;
@@ -168,6 +190,8 @@ class Importer {
   std::optional<Table> table_;
   std::optional<ColumnMatcher> matcher_;  // Of a table that was there before.
   std::string chosen_;
+  bool has_chosen_ = false;
+  std::vector<std::string> unmet_fields_ = options_.fields;
 };
 
 }  // namespace

@@ -81,18 +81,41 @@ def test_bad_records_are_named_and_the_rest_load(collection, database, tmp_path)
 
 
 def test_exported_csv_holds_no_formula(collection, database):
-    texts = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "＝1"]
+    texts = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "＝1", "\x01=1"]
     database.things.insert_many({"_id": -i, "=h": text} for i, text in enumerate(texts))
     exported = gemel("export", *collection, "--format", "csv").stdout
     header, *rows = csv.reader(io.StringIO(exported))
     assert header == ["_id", "'=h"]
-    assert [(int(number), text[0]) for number, text in rows] == [(-i, "'") for i in range(8)]
+    assert [(int(number), text[0]) for number, text in rows] == [(-i, "'") for i in range(9)]
 
 
 def test_export_chooses_documents_and_fields(collection, database):
     database.things.insert_many({"_id": i, "a": {"x": i, "y": 0}, "b": "b"} for i in range(3))
     choice = ["--query", '{"_id": {"$gt": 1}}', "--fields", "b,a.x,c"]
     assert gemel("export", *collection, *choice, "--format", "csv").stdout == "b,a.x,c\nb,2,\n"
+
+
+def test_import_chooses_nested_fields(collection, database):
+    for text in ["a.x,a.y,b,c\n1,2,3,4\n", '{"a": {"x": 1, "y": 2}, "b": 3, "c": 4}']:
+        done = gemel("import", *collection, "--fields", "a.x,b,typo", input=text)
+        assert 'no record has the field "typo"' in done.stderr
+    assert list(database.things.find({}, {"_id": 0})) == [{"a": {"x": 1}, "b": 3}] * 2
+
+
+def test_a_row_like_the_header_or_a_note_comes_back(collection, database):
+    rows = [{"k": "k", "v": "v"}, {"k": "Note: none"}]
+    gemel("import", *collection, input=json.dumps(rows))
+    exported = gemel("export", *collection, "--fields", "k,v", "--separator", ";").stdout
+    database.things.drop()
+    gemel("import", *collection, input=exported)
+    assert list(database.things.find({}, {"_id": 0})) == rows
+
+
+def test_a_misleading_name_is_refused(collection, tmp_path):
+    assert ".xlsx" in gemel("export", tmp_path / "a.xlsx", *collection, status=1).stderr
+    folder = f"{tmp_path}/mongodb://ann:secret@localhost"
+    assert "secret" not in gemel("import", "-c", "a", "--dir", folder, input="{}", status=1).stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_table_is_made_to_fit_the_records(table, cql):

@@ -71,6 +71,7 @@ TEST_F(Read, JsonAlikeHoweverItIsLaidOut) {
        {"{\"a\": 1}\n{\"a\": \"}\\\"\"}\n", "\xef\xbb\xbf{\"a\": 1}\r\n\r\n{\"a\": \"}\\\"\"}",
         "[\n  {\n    \"a\": 1\n  },\n  {\"a\": \"}\\\"\",},\n]\n",
         "/* 1 */\n{\"a\": NumberInt(1)}\n// two\n{\"a\": \"}\\\"\"}",
+        "[{\"a\": /* } */ 1 // 5\" {\n}, {\"a\": \"}\\\"\"}]",
         R"({"type": "FeatureCollection", "features": [{"a": 1}, {"a": "}\""}], "bbox": [1]})"}) {
     EXPECT_THAT(Clean(content), ElementsAre("{a: 1}", R"({a: "}\""})")) << content;
   }
@@ -80,6 +81,8 @@ TEST_F(Read, JsonListsInsideAnObject) {
   EXPECT_THAT(Clean(R"({"features": [{"type": "Feature"}], "type": "FeatureCollection"})"),
               ElementsAre(R"({type: "Feature"})"));
   EXPECT_THAT(Clean(R"({"features": ["abs"]})"), ElementsAre(R"({features: ["abs"]})"));
+  EXPECT_THAT(File("a", R"({"no": [], "data": [{"a": 1}]})").notes,
+              ElementsAre(HasSubstr(R"(--records "data")")));
   options.records = "data";
   EXPECT_THAT(Clean(R"({"page": {"data": [0]}, "data": [{"a": 1}]})"), ElementsAre("{a: 1}"));
   ExpectRefusal(R"({"rows": []})", "no array named \"data\"");
@@ -142,6 +145,56 @@ TEST_F(Read, CsvAlikeAsSpreadsheetsSaveIt) {
                                             R"({city: "Bo,; x", rain: 3.0, code: "8"})"))
         << content;
   }
+}
+
+TEST_F(Read, WhatStandsAroundATableIsLeftOutWithANote) {
+  for (const char* content : {
+           "# Saved, by hand, today\n# Second, line\nname,n\nA,1\nB,2\n",
+           "Stock,2024\n\nname,n\nA,1\nB,2\n",
+           "name,n\nA,1\nB,2\n,\nAll figures are rounded,\nCounted in May,\n",
+           "name,n\nA,1\nB,2\nSource: the census\n",
+           "name,n\nA,1\nB,2\nTotal,3\n\nAll figures are rounded\n",
+           "name,n\nA,1\n\xef\xbb\xbfname,n\nB,2\n",
+       }) {
+    EXPECT_THAT(Clean(content), ElementsAre(R"({name: "A", n: 1})", R"({name: "B", n: 2})"));
+    EXPECT_THAT(File("data", content).notes, testing::Contains(HasSubstr("left out")));
+  }
+}
+
+TEST_F(Read, SparseRecordsAreNoNotes) {
+  for (const char* content :
+       {"name,n\nA,1\nB,2\nC c,\n", "name,n\nA,1\nB,2\n\nC,\n", "name,n\nA,1\n\nB,\nC,3\n",
+        "name,n\n\nA,1\n\nB,2\n\nC c,\n", "name,n\nA,unknown\nB,2\nC,3\n"}) {
+    EXPECT_EQ(Clean(content).size(), 3) << content;
+  }
+  EXPECT_THAT(File("a", "name,n\nA,1\nB,2\nCut").complaints, ElementsAre(HasSubstr("line 4: ")));
+}
+
+TEST_F(Read, NoRecordIsTakenForTheHeader) {
+  for (const char* content : {"Ann,30,Oslo\nBob,41,Rome\n", "Ann,2024-01-02\nBob,2024-01-03\n",
+                              "Ann,1990\nBob,1985\n", "7,Ann,3\n8,Bob,5\n", "a,true\nb,false\n"}) {
+    ExpectRefusal(content, "line 1: this looks like data");
+  }
+  ExpectRefusal("Title,,\n,,\nAnn,30,Oslo\nBob,41,Rome\n", "line 3: this looks like data");
+  ExpectRefusal("Who,Size,Size\nname,kg,cm\nA,1,2\nB,3,4\n", "--header 1 or --header 2");
+  for (const char* content :
+       {"land,2023,2024\nA,5,6\n", "land,1,2,3\nA,5,6,9\n", "land,\"7\"\nA,5\n", "land,,\nA,5,6\n",
+        "land,2024-01-01,2024-01-02\nA,5,6\n"}) {
+    EXPECT_EQ(Clean(content).size(), 1) << content;
+  }
+}
+
+TEST_F(Read, MarksOfTextHoldForTheWholeColumn) {
+  for (const char* content :
+       {"zip,n\n\"02134\",\"1\"\n90210,2\n", "zip,n\n=\"02134\",1\n90210,2\n"}) {
+    EXPECT_THAT(Clean(content), ElementsAre(R"({zip: "02134", n: 1})", R"({zip: "90210", n: 2})"));
+  }
+  EXPECT_THAT(Clean("zip,n\n\"90210\",1\n"), ElementsAre(R"({zip: "90210", n: 1})"));
+}
+
+TEST_F(Read, GroupedDigitsAndCodes) {
+  EXPECT_THAT(Clean("fr;ch;phone;part\n1 234,5;1'234.5;912 345 678;12E3\n"),
+              ElementsAre(R"({fr: 1234.5, ch: 1234.5, phone: "912 345 678", part: "12E3"})"));
 }
 
 TEST_F(Read, Encodings) {

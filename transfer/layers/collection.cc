@@ -5,6 +5,7 @@
 #include "document_layer/bson/builder.h"
 #include "document_layer/bson/text.h"
 #include "document_layer/error.h"
+#include "transfer/field_paths.h"
 #include "transfer/layers/destination.h"
 
 namespace gemel::transfer {
@@ -110,8 +111,9 @@ void RequireCollection(client::MongoClient& client, const Place& place) {
   command.Add("listCollections", 1).Add("nameOnly", true).Add("authorizedCollections", true);
   command.OpenDocument("filter").Add("name", place.name);
   if (client::MongoClient::BatchOf(client.Run(place.database, command.Finish())).empty()) {
-    throw std::runtime_error(fmt::format("there is no collection {} in the database {}",
-                                         Shown(place.name), Shown(place.database)));
+    throw std::runtime_error(
+        fmt::format("there is no collection {} in the database {}. For a table, use --table.",
+                    Shown(place.name), Shown(place.database)));
   }
 }
 
@@ -132,9 +134,7 @@ void ScanCollection(const client::Target& target, const Place& place, bson::Docu
   find.Add("find", place.name).Add("filter", filter);
   if (!fields.empty()) {
     bson::Builder projection = find.OpenDocument("projection");
-    const auto is_in_id = [](const std::string& field) {
-      return (field + '.').starts_with("_id.");
-    };
+    const auto is_in_id = [](const std::string& field) { return IsWithin(field, "_id"); };
     if (std::ranges::none_of(fields, is_in_id)) projection.Add("_id", false);
     for (const std::string& field : fields) projection.Add(field, true);
   }

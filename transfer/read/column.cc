@@ -86,8 +86,11 @@ bool SpellsValue(std::string_view text) {
   for (const DecimalMark mark : kMarks) {
     if (const auto numeral = ReadNumeral(text, mark)) return !numeral->is_code;
   }
-  return ReadTruth(text) || MeansNothing(text) || IsLiteral(text) ||
-         ReadDate(text, {DateOrder::kDayFirst}) || ReadDate(text, {DateOrder::kMonthFirst});
+  if (ReadTruth(text) || MeansNothing(text) || IsLiteral(text)) return true;
+  constexpr int kFewestDigitsOfDate = 5;  // As in 1 May 2024.
+  return std::ranges::count_if(text, [](char c) { return wide_column::IsDigit(c); }) >=
+             kFewestDigitsOfDate &&
+         (ReadDate(text, {DateOrder::kDayFirst}) || ReadDate(text, {DateOrder::kMonthFirst}));
 }
 
 void Column::Evidence::Weigh(bool fits_first, bool fits_second, bool differ, std::string_view cell,
@@ -109,7 +112,7 @@ Column::Column(std::string name, const ReadOptions& options)
       given_type_(options.type_of ? options.type_of(name_) : std::nullopt),
       date_style_{options.date_order, options.date_order.has_value()} {}
 
-void Column::Survey(std::string_view cell, std::size_t line) {
+void Column::Survey(std::string_view cell, std::size_t line, bool has_needless_quotes) {
   // By then there is nothing more to decide, or to tell the user.
   constexpr std::size_t kClearLead = 100;
   const bool is_clearly_text = !given_type_ && text_count_ > value_count_ + kClearLead;
@@ -117,6 +120,7 @@ void Column::Survey(std::string_view cell, std::size_t line) {
 
   if (SurveyNumber(cell, line) || SurveyDate(cell, line) || ReadTruth(cell) || IsLiteral(cell)) {
     ++value_count_;
+    has_bare_value_ |= !has_needless_quotes;
   } else if (MeansNothing(cell)) {
     const bool is_read_as_nan = given_type_ == CellType::kNumeral && cell == "NaN";
     if (!first_nothing_ && !is_read_as_nan) first_nothing_ = {std::string(cell), line};
@@ -180,7 +184,7 @@ bool Column::HoldsValues(std::optional<char> separator) const {
   if (given_type_) return given_type_ != CellType::kText;
   // Where nothing hints at a decimal comma, 192.168.100.200 is an address.
   const bool only_has_dots = marks_.only[1] > 0 && !has_comma_ && separator != ';';
-  return value_count_ > 0 && text_count_ == 0 && !marks_.is_contradictory() &&
+  return has_bare_value_ && !has_marked_text_ && text_count_ == 0 && !marks_.is_contradictory() &&
          !orders_.is_contradictory() && (!only_has_dots || options_.decimal_mark);
 }
 
@@ -265,7 +269,8 @@ void Column::ExplainText(const Notify& notify) const {
          notify);
   } else if (!unit_.empty()) {
     Tell(*first_text_, "has a unit, so the column is loaded as text", notify);
-  } else if (value_count_ > text_count_ && !ReadNumeral(cell, DecimalMark::kPoint)) {
+  } else if (has_bare_value_ && value_count_ > text_count_ &&
+             !ReadNumeral(cell, DecimalMark::kPoint)) {
     Tell(*first_text_, "is not a plain number or date, so the column is loaded as text", notify);
   }
 }

@@ -23,7 +23,10 @@ class Column {
  public:
   Column(std::string name, const ReadOptions& options);
 
-  void Survey(std::string_view cell, std::size_t line);
+  /// If every value has quotes that it does not need, the column is text.
+  void Survey(std::string_view cell, std::size_t line, bool has_needless_quotes = false);
+  /// For a cell that is marked as text beyond doubt.
+  void SurveyMarkedText() { has_marked_text_ = true; }
 
   /// Ends the survey of a file's columns, which learn from one another. `separator` is that of a
   /// CSV file. Throws BadFile if a column can be read in two ways.
@@ -36,6 +39,7 @@ class Column {
   const std::string& name() const { return name_; }
   /// Whether the user, or the table that it goes into, has said what it holds.
   bool has_given_type() const { return given_type_.has_value(); }
+  bool is_text() const { return is_text_; }
   /// Whether `cell` is the sum of those surveyed, give or take their rounding.
   bool IsSum(std::string_view cell) const;
 
@@ -76,6 +80,8 @@ class Column {
   // The survey.
   std::size_t value_count_ = 0;
   std::size_t text_count_ = 0;
+  bool has_bare_value_ = false;
+  bool has_marked_text_ = false;
   std::optional<Example> first_text_;
   std::optional<Example> first_nothing_;
   std::optional<Example> first_fine_time_;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "transfer/read/column.h"
 #include "transfer/read/csv_rows.h"
 #include "transfer/read/text_input.h"
 
@@ -62,8 +63,10 @@ char FindSeparator(std::string_view text, std::size_t first_line) {
   return best;
 }
 
+using Rows = std::span<const SampleRow>;
+
 /// Among the rows that are more than a line of prose, if there are two such.
-std::size_t Median(std::span<const SampleRow> rows, std::size_t (CsvRow::*measure)() const) {
+std::size_t Median(Rows rows, std::size_t (CsvRow::*measure)() const) {
   std::vector<std::size_t> sizes;
   for (const SampleRow& sample : rows) {
     if (sample.row.Extent() > 1) sizes.push_back((sample.row.*measure)());
@@ -73,20 +76,84 @@ std::size_t Median(std::span<const SampleRow> rows, std::size_t (CsvRow::*measur
   return sizes[(sizes.size() - 1) / 2];
 }
 
-bool LooksLikeData(const CsvRow& row) {
-  // Years make good column names, but fractions do not, and neither do numbers alone.
-  std::size_t numbers = 0;
-  for (const CsvCell& cell : row.cells()) {
-    auto numeral = ReadNumeral(cell.text, DecimalMark::kPoint);
-    if (!numeral) numeral = ReadNumeral(cell.text, DecimalMark::kComma);
-    if (numeral && numeral->width != NumberWidth::kInteger) return true;
-    numbers += numeral ? 1 : 0;
-  }
-  return numbers == row.CountFilledCells();
+bool HasBareCell(const SampleRow& sample) {
+  return std::ranges::any_of(sample.row.cells(), [](const CsvCell& cell) {
+    return !cell.is_quoted && !cell.text.empty();
+  });
 }
 
-// Titles and notes above a table fill fewer cells than its rows do.
-std::size_t FindHeader(std::span<const SampleRow> rows) {
+std::optional<Numeral> ReadAnyNumeral(std::string_view text) {
+  const std::optional<Numeral> numeral = ReadNumeral(text, DecimalMark::kPoint);
+  return numeral ? numeral : ReadNumeral(text, DecimalMark::kComma);
+}
+
+bool IsYear(std::string_view text) {
+  return text.size() == 4 && (text.starts_with("19") || text.starts_with("20")) &&
+         ReadAnyNumeral(text);
+}
+
+bool IsWords(std::string_view text) {
+  return !text.empty() && !ReadAnyNumeral(text) && !SpellsValue(text);
+}
+
+/// Whether the first row has others below it with something in the column, and all of that `fits`.
+bool AllBelow(Rows rows, std::size_t column, bool (*fits)(std::string_view)) {
+  bool has_any = false;
+  for (const SampleRow& sample : rows.subspan(1)) {
+    if (column >= sample.row.cells().size()) continue;
+    const std::string_view text = sample.row.cells()[column].text;
+    if (text.empty() || MeansNothing(text)) continue;
+    if (!fits(text)) return false;
+    has_any = true;
+  }
+  return has_any;
+}
+
+/// Whether the first row would be as much at home among those below it. Years, dates and a series
+/// such as 1, 2, 3 do make good column names, over cells of another kind.
+bool LooksLikeData(Rows rows) {
+  const CsvRow& row = rows.front().row;
+  const bool quotes_mark_text = HasBareCell(rows.front());
+  const auto is_not_words = [](std::string_view text) { return !IsWords(text); };
+  const auto is_other_value = [](std::string_view text) {
+    return !ReadAnyNumeral(text) && !MeansNothing(text) && SpellsValue(text);
+  };
+  std::vector<std::int64_t> counts;  // The numbers that stand over others, but for years.
+  std::size_t numbers = 0;
+  for (std::size_t i = 0; i < row.cells().size(); ++i) {
+    const auto& [text, is_quoted] = row.cells()[i];
+    if (is_quoted && quotes_mark_text && !NeedsQuotes(text)) continue;
+    if (is_other_value(text) && AllBelow(rows, i, is_other_value)) return true;
+    const std::optional<Numeral> numeral = ReadAnyNumeral(text);
+    if (!numeral) continue;
+    ++numbers;
+    if (numeral->width != NumberWidth::kInteger || (IsYear(text) && AllBelow(rows, i, IsYear))) {
+      return true;
+    }
+    if (!IsYear(text) && AllBelow(rows, i, is_not_words))
+      counts.push_back(std::stoll(numeral->text));
+  }
+  const auto breaks_series = [](std::int64_t a, std::int64_t b) { return a >= b || a + 1 != b; };
+  return numbers == row.CountFilledCells() || counts.size() == 1 ||
+         std::ranges::adjacent_find(counts, breaks_series) != counts.end();
+}
+
+/// The columns in which the first row has words, and all below it values. None if it has a value.
+std::size_t CountHeadedColumns(Rows rows) {
+  constexpr std::size_t kFewestRows = 3;
+  if (rows.size() < kFewestRows) return 0;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < rows.front().row.cells().size(); ++i) {
+    const std::string_view text = rows.front().row.cells()[i].text;
+    if (text.empty() || MeansNothing(text)) continue;
+    if (!IsWords(text)) return 0;
+    if (AllBelow(rows, i, SpellsValue)) ++count;
+  }
+  return count;
+}
+
+// Most titles and notes above a table fill fewer cells than its rows do.
+std::size_t SkipNarrowTitles(Rows rows) {
   const std::size_t usually_filled = Median(rows, &CsvRow::CountFilledCells);
   const std::size_t usual_extent = Median(rows, &CsvRow::Extent);
   const auto is_of_table = [&](const SampleRow& sample) {
@@ -94,8 +161,51 @@ std::size_t FindHeader(std::span<const SampleRow> rows) {
     return 2 * filled > usually_filled && sample.row.cells().size() >= usual_extent &&
            !(sample.precedes_gap && filled < usually_filled);
   };
-  const auto header = std::ranges::find_if(rows, is_of_table);
-  return header == rows.end() || LooksLikeData(header->row) ? 0 : header - rows.begin();
+  const auto first = std::ranges::find_if(rows, is_of_table);
+  return first == rows.end() ? 0 : first - rows.begin();
+}
+
+// The others are set apart from the table in some way, and are followed by a clear header.
+std::size_t SkipWideTitles(Rows rows) {
+  for (std::size_t i = 1; i < rows.size(); ++i) {
+    const SampleRow& above = rows[i - 1];
+    const bool is_apart = above.row.Extent() > rows[i].row.cells().size() ||
+                          (above.precedes_gap && !rows[i].precedes_gap) ||
+                          StartsNote(above.row.cells().front().text);
+    if (!is_apart) break;
+    if (CountHeadedColumns(rows.subspan(i)) > 0) return i;
+  }
+  return 0;
+}
+
+/// Gives the header and the rows below it.
+Rows FindHeader(Rows rows, const ReadOptions& options, const Notify& notify) {
+  Rows table = rows.subspan(SkipNarrowTitles(rows));
+  if (!options.allows_short_rows) table = table.subspan(SkipWideTitles(table));
+  // A header that names few of its columns is like a title, but has data right below it.
+  if (const Rows above = rows.first(rows.size() - table.size());
+      !above.empty() && !above.back().precedes_gap && LooksLikeData(table)) {
+    table = rows.last(table.size() + 1);
+  }
+  const std::size_t line = table.front().line;
+  if (LooksLikeData(table)) {
+    throw BadFile(line, fmt::format("this looks like data. Add a line of column names above it, or "
+                                    "import it with --columns or --header {}",
+                                    line));
+  }
+  // One word over numbers may well be a record's.
+  if (CountHeadedColumns(table.subspan(1)) > 1) {
+    throw BadFile(
+        table[1].line,
+        fmt::format("this looks like a second header, or a row of units. Remove it, or say "
+                    "which is the header with --header {} or --header {}",
+                    line, table[1].line));
+  }
+  if (table.size() < rows.size()) {
+    notify(fmt::format("took line {} as the header, and left out the lines above (see --header)",
+                       line));
+  }
+  return table;
 }
 
 std::vector<std::string> ColumnNames(const SampleRow& header, const Notify& notify) {
@@ -120,12 +230,6 @@ std::vector<std::string> ColumnNames(const SampleRow& header, const Notify& noti
     names.push_back(name);
   }
   return names;
-}
-
-bool HasBareCell(const SampleRow& sample) {
-  return std::ranges::any_of(sample.row.cells(), [](const CsvCell& cell) {
-    return !cell.is_quoted && !cell.text.empty();
-  });
 }
 
 }  // namespace
@@ -155,20 +259,12 @@ CsvLayout FindCsvLayout(TextInput& input, const ReadOptions& options, const Noti
   const std::vector<SampleRow> rows = Sample(text, layout.separator, first_line);
   if (rows.empty() && Trimmed(text).empty()) return layout;
   if (rows.empty()) throw BadFile(first_line, "there is no header from here on");
-  const std::size_t index = options.header_line ? 0 : FindHeader(rows);
-  const SampleRow& header = rows[index];
-  if (!options.header_line && LooksLikeData(header.row)) {
-    throw BadFile(header.line, fmt::format("this looks like data. Add a line of column names above "
-                                           "it, or import it with --columns or --header {}",
-                                           header.line));
-  }
-  if (index > 0) {
-    notify(fmt::format("took line {} as the header, and left out the lines above", header.line));
-  }
+  const Rows table = options.header_line ? rows : FindHeader(rows, options, notify);
+  const SampleRow& header = table.front();
   if (layout.names.empty()) layout.names = ColumnNames(header, notify);
   layout.head_size = header.end;
   layout.quotes_mark_text =
-      HasBareCell(header) && std::ranges::any_of(std::span(rows).subspan(index + 1), HasBareCell);
+      HasBareCell(header) && std::ranges::any_of(table.subspan(1), HasBareCell);
   return layout;
 }
 

@@ -118,7 +118,9 @@ bool NeedsApostrophe(std::string_view text) {
   // Text that looks as if it had been marked needs a mark too.
   text.remove_prefix(std::min(text.find_first_not_of('\''), text.size()));
   if (text.starts_with('\t') || text.starts_with('\r')) return true;
-  const std::string_view visible = Trimmed(text);
+  // A spreadsheet may drop the spaces and control characters before a sign.
+  const std::string_view visible(
+      std::ranges::find_if(text, [](unsigned char symbol) { return symbol > ' '; }), text.end());
   const auto begins = [&](std::string_view sign) { return visible.starts_with(sign); };
   return std::ranges::any_of(kFormulaSigns, begins) || (NeedsQuotes(text) && SpellsValue(text));
 }

@@ -37,6 +37,14 @@ std::size_t EndOfString(std::string_view text, std::size_t at) {
   return kNowhere;
 }
 
+/// The place of the last byte of the comment at `at`. A slash that starts none is its own end.
+std::size_t EndOfComment(std::string_view text, std::size_t at) {
+  if (text.substr(at).starts_with("//")) return text.find_first_of("\r\n", at);
+  if (!text.substr(at).starts_with("/*")) return at;
+  const std::size_t star = text.find("*/", at + 2);
+  return star == kNowhere ? kNowhere : star + 1;
+}
+
 /// `text` starts with a bracket, or inside `depth` objects. With a `list_name`, the look ends at an
 /// array in the outermost object's field of that name.
 Extent Measure(std::string_view text, std::size_t depth, std::string_view list_name) {
@@ -46,6 +54,11 @@ Extent Measure(std::string_view text, std::size_t depth, std::string_view list_n
   char previous = ':';
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char symbol = text[at];
+    if (symbol == '/') {
+      at = EndOfComment(text, at);
+      if (at == kNowhere) break;
+      continue;
+    }
     if (symbol == '"') {
       const std::size_t end = EndOfString(text, at);
       if (end == kNowhere) break;
@@ -69,6 +82,16 @@ Extent Measure(std::string_view text, std::size_t depth, std::string_view list_n
   return {Extent::kNeedsMore};
 }
 
+/// The first field that holds an array of objects.
+std::optional<std::string> NameOfList(bson::Document record) {
+  for (const bson::Field& field : record) {
+    if (field.value.is_array() && field.value.document().First().value.is_document()) {
+      return std::string(field.name);
+    }
+  }
+  return std::nullopt;
+}
+
 class JsonPass {
  public:
   JsonPass(TextInput& input, const ReadOptions& options, const RecordHandler& handler,
@@ -89,6 +112,10 @@ class JsonPass {
         SkipBroken(kNotAnObject, last_column_);
       }
     }
+    if (outer_count_ == 1 && list_in_first_) {
+      notify_(fmt::format("an object is one record. To split the array in it, add --records {}",
+                          Shown(*list_in_first_)));
+    }
   }
 
  private:
@@ -98,9 +125,9 @@ class JsonPass {
       if (text.starts_with("//")) {
         SkipLine();
       } else if (text.starts_with("/*")) {
-        const std::size_t end = FindAhead([](auto more) { return more.find("*/"); });
+        const std::size_t end = FindAhead([](auto more) { return EndOfComment(more, 0); });
         if (end == kNowhere) throw BadFile(input_.line(), "a comment is never closed");
-        input_.Consume(end + 2);
+        input_.Consume(end + 1);
       } else if (text.front() == ',' || kSpace.find(text.front()) != kNowhere) {
         input_.Consume(1);
       } else {
@@ -129,7 +156,13 @@ class JsonPass {
     while (true) {
       const Extent extent = Measure(input_.pending().substr(offset), depth, list_name);
       if (extent.kind != Extent::kNeedsMore) return extent;
-      if (!input_.ReadMore()) return {Extent::kBroken};
+      if (input_.ReadMore()) continue;
+      // Each such search ran over the lines below, which are then read again.
+      measured_in_vain_ += input_.pending().size();
+      if (measured_in_vain_ > TextInput::kMostPending) {
+        throw BadFile(input_.line(), "too many brackets or comments are never closed");
+      }
+      return {Extent::kBroken};
     }
   }
 
@@ -147,7 +180,7 @@ class JsonPass {
                               : fmt::format("{}; skipped to the end of line {}", cause, last_line));
   }
 
-  void TakeObject(const Extent& extent) {
+  void TakeObject(const Extent& extent, bool is_outer) {
     last_column_ = input_.column();
     if (extent.kind != Extent::kWhole) {
       return SkipBroken("the brackets or quotes of the object that starts here do not match",
@@ -156,6 +189,7 @@ class JsonPass {
     handler_.Offer(input_.line(), [&] {
       const bson::Value record = parser_.Parse(input_.pending().substr(0, extent.size));
       if (!record.is_document()) throw BadRecord("expected a record, not a {}", record.type_name());
+      if (is_outer && ++outer_count_ == 1) list_in_first_ = NameOfList(record.document());
       return record.document();
     });
     input_.Consume(extent.size);
@@ -182,7 +216,7 @@ class JsonPass {
     input_.Consume(1);
     while (const std::optional<char> next = SkipToValue()) {
       if (next == ']') return input_.Consume(1);
-      next == '{' ? TakeObject(MeasureAhead(0)) : SkipElement(*next);
+      next == '{' ? TakeObject(MeasureAhead(0), false) : SkipElement(*next);
     }
     throw BadFile(input_.line(), "the file ends before its array is closed");
   }
@@ -207,10 +241,10 @@ class JsonPass {
     const std::string_view list_name = is_named ? options_.records : std::string_view("features");
     const Extent extent = MeasureAhead(0, list_name);
     if (extent.kind != Extent::kHoldsList) {
-      if (!is_named) return TakeObject(extent);
+      if (!is_named) return TakeObject(extent, true);
       throw BadFile(input_.line(), "this object has no array named " + Shown(list_name));
     }
-    if (!is_named && !IsFeatureCollection(extent.size)) return TakeObject(MeasureAhead(0));
+    if (!is_named && !IsFeatureCollection(extent.size)) return TakeObject(MeasureAhead(0), true);
 
     notify_(fmt::format("line {}: the records are those in {}; any fields beside it are left out",
                         input_.line(), Shown(list_name)));
@@ -226,6 +260,9 @@ class JsonPass {
   const RecordHandler& handler_;
   const Notify& notify_;
   JsonParser parser_;
+  std::size_t outer_count_ = 0;  // Of the records that are in no array.
+  std::optional<std::string> list_in_first_;
+  std::size_t measured_in_vain_ = 0;
   std::size_t last_column_ = kNowhere;  // Where the last record began.
 };
 

@@ -25,6 +25,10 @@ constexpr auto kWordsForNothing =
     std::to_array<std::string_view>({"-", "na", "n/a", "#n/a", "nan", "null", "none"});
 constexpr auto kWordsForTotal = std::to_array<std::string_view>(
     {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"});
+constexpr auto kStartsOfNotes = std::to_array<std::string_view>(
+    {"# ", "source:", "sources:", "note:", "notes:", "quelle:", "fuente:"});
+// Between groups of digits: a space, two that do not break, and the Swiss apostrophe in two forms.
+constexpr auto kGroupMarks = std::to_array<std::string_view>({" ", "\u00a0", "\u202f", "'", "’"});
 constexpr auto kMonths =
     std::to_array<std::string_view>({"january", "february", "march", "april", "may", "june", "july",
                                      "august", "september", "october", "november", "december"});
@@ -62,8 +66,9 @@ bool TakeWholePart(std::string_view& text, DecimalMark mark, std::string& digits
   constexpr std::size_t kGroupSize = 3;
   const std::string_view first = TakeDigits(text);
   digits += first;
-  while (Skip(text, mark == DecimalMark::kPoint ? "," : ".") || Skip(text, "\u00a0") ||
-         Skip(text, "\u202f")) {
+  const auto skips = [&](std::string_view group_mark) { return Skip(text, group_mark); };
+  while (!text.empty() && (skips(mark == DecimalMark::kPoint ? "," : ".") ||
+                           std::ranges::any_of(kGroupMarks, skips))) {
     const std::string_view group = TakeDigits(text);
     if (first.empty() || first.size() > kGroupSize || first.front() == '0' ||
         group.size() != kGroupSize) {
@@ -169,6 +174,7 @@ std::string On24HourClock(std::string_view time) {
 
 std::optional<Numeral> ReadNumeral(std::string_view text, DecimalMark mark) {
   constexpr std::size_t kShortestTelephoneNumber = 7;
+  const std::string_view whole = text;
   Numeral numeral;
   std::string& number = numeral.text;
   const bool has_plus = Skip(text, "+");
@@ -180,6 +186,8 @@ std::optional<Numeral> ReadNumeral(std::string_view text, DecimalMark mark) {
   if (has_fraction) (number += '.') += TakeDigits(text);
   if (number.empty() || !IsDigit(number.back())) return std::nullopt;
 
+  // Programs write 1.2E4 or 12E+3, but 12E3 is more likely a part's number.
+  numeral.is_code |= !has_fraction && text.size() > 1 && text[0] == 'E' && IsDigit(text[1]);
   const bool has_exponent = Skip(text, "e") || Skip(text, "E");
   if (has_exponent) {
     number += 'e';
@@ -189,7 +197,9 @@ std::optional<Numeral> ReadNumeral(std::string_view text, DecimalMark mark) {
   if (!text.empty() || !IsDigit(number.back())) return std::nullopt;
 
   const bool is_integer = !has_fraction && !has_exponent;
-  numeral.is_code |= has_plus && is_integer && number.size() >= kShortestTelephoneNumber;
+  const bool may_be_dialled = (has_plus && number.size() >= kShortestTelephoneNumber) ||
+                              whole.find(' ') != std::string_view::npos;
+  numeral.is_code |= is_integer && may_be_dialled;
   numeral.width = WidthOf(number, is_integer, has_exponent);
   return numeral;
 }
@@ -257,6 +267,12 @@ std::optional<bool> ReadTruth(std::string_view text) {
 }
 
 bool MeansNothing(std::string_view text) { return IsAnyWord(text, kWordsForNothing); }
+
+bool StartsNote(std::string_view text) {
+  return std::ranges::any_of(kStartsOfNotes, [&](std::string_view start) {
+    return IsWord(text.substr(0, start.size()), start);
+  });
+}
 
 bool MeansTotal(std::string_view text) {
   if (text.ends_with(':')) text.remove_suffix(1);

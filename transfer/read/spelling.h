@@ -29,7 +29,7 @@ struct Numeral {
   bool is_code = false;
 };
 
-/// The other mark, or a no-break space, may stand between groups of three digits.
+/// The other mark, a space or an apostrophe may stand between groups of three digits.
 std::optional<Numeral> ReadNumeral(std::string_view text, DecimalMark mark);
 
 struct DateStyle {
@@ -55,6 +55,8 @@ std::optional<bool> ReadTruth(std::string_view text);
 
 /// Such as "n/a".
 bool MeansNothing(std::string_view text);
+/// Such as "Source: the census".
+bool StartsNote(std::string_view text);
 /// Such as "Grand total".
 bool MeansTotal(std::string_view text);
 

@@ -5,6 +5,7 @@
 // programs do not even notice.
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "base/text.h"
 #include "transfer/field_paths.h"
@@ -20,11 +21,11 @@ namespace {
 
 using wide_column::Quote;
 
-void AppendText(std::string& out, std::string_view text) {
+void AppendText(std::string& out, std::string_view text, bool always_quotes) {
   if (NeedsApostrophe(text)) {
     out += Quote('\'' + std::string(text), '"');
-  } else if (text.empty() || NeedsQuotes(text) || Trimmed(text) != text || SpellsValue(text) ||
-             MeansTotal(text)) {
+  } else if (always_quotes || text.empty() || NeedsQuotes(text) || Trimmed(text) != text ||
+             SpellsValue(text) || MeansTotal(text) || StartsNote(text)) {
     out += Quote(text, '"');
   } else {
     out += text;
@@ -62,22 +63,26 @@ class CsvWriter final : public Writer {
       cell = value;
       return true;
     });
-    AppendRow(out);
+    // Quotes keep it from being taken for a repeat of the header.
+    const bool is_like_header = std::ranges::equal(row_, columns_, [](auto cell, const auto& name) {
+      return cell.is_string() && cell.string() == name;
+    });
+    AppendRow(out, is_like_header);
   }
 
  private:
-  void AppendRow(std::string& out) {
+  void AppendRow(std::string& out, bool quotes_first = false) {
     for (const bson::Value& value : row_) {
       if (&value != row_.data()) out += separator_;
-      if (!value.missing()) AppendCell(out, value);
+      if (!value.missing()) AppendCell(out, value, std::exchange(quotes_first, false));
     }
     out += '\n';
   }
 
-  void AppendCell(std::string& out, bson::Value value) {
+  void AppendCell(std::string& out, bson::Value value, bool quotes_text) {
     cell_.clear();
     const bool is_plain = AppendPlain(cell_, value);
-    if (value.is_string()) return AppendText(out, cell_);
+    if (value.is_string()) return AppendText(out, cell_, quotes_text);
     if (value.type() == bson::Type::kObjectId) {
       out.append("ObjectId(").append(cell_).append(")");
     } else if (is_plain && HasPlainCell(value, cell_)) {
@@ -138,9 +143,12 @@ CsvColumns CsvColumnFinder::Finish(const Notify& notify) const {
   for (const std::string& field : fields_) {
     // An array on the way to a field is one column, and so may stand for several fields.
     const auto belongs = [&](const std::string& name) {
-      return (name + '.').starts_with(field + '.') || field.starts_with(name + '.');
+      return IsWithin(name, field) || IsWithin(field, name);
     };
-    if (std::ranges::none_of(names, belongs)) ordered.push_back(field);
+    if (std::ranges::none_of(names, belongs)) {
+      ordered.push_back(field);
+      notify(fmt::format("no record has the field {} of --fields", Shown(field)));
+    }
     for (const std::string& name : names) {
       if (belongs(name) && std::ranges::count(ordered, name) == 0) ordered.push_back(name);
     }
