@@ -11,10 +11,14 @@
 #include "app/console.h"
 #include "client/target.h"
 #include "server/server.h"
+#include "shell/interruption.h"
 #include "shell/terminal/terminal.h"
 
 namespace gemel::app {
 namespace {
+
+// A signal handler can reach nothing but a global.
+std::atomic<bool> is_cancelled = false;
 
 struct Script {
   std::string name;
@@ -86,13 +90,18 @@ void LetSignalEndWaits(int signal) {
 
 bool RunStatements(const ShellOptions& options, const std::vector<Script>& scripts,
                    shell::Servers servers, const std::string& whereabouts) {
+  if (scripts.empty()) {
+    servers = shell::Interruptible(std::move(servers),
+                                   [] { return is_cancelled || Console::interrupted(); });
+  }
   shell::Interpreter interpreter(std::move(servers));
   interpreter.set_tracing(options.traces);
   shell::Terminal terminal(interpreter, Console::interrupted());
   if (scripts.empty()) {
     fmt::print(stderr, "Gemel {}, {}.\nType help, or a statement of mongosh, CQL or HBase.\n",
                GEMEL_VERSION, whereabouts);
-    terminal.Converse(HistoryFile());
+    std::signal(SIGINT, [](int) { is_cancelled = true; });
+    terminal.Converse(HistoryFile(), is_cancelled);
   }
   bool is_well = true;
   for (const Script& script : scripts) {

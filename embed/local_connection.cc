@@ -35,6 +35,7 @@ std::string_view LocalConnection::Receive(const client::Framing& framing) {
   for (bool is_first = true; taken_ == replies_.size(); is_first = false) {
     if (is_closed_) throw client::ConnectionClosed();
     if (!is_first && Sleep()) last_progress = steady_clock::now();
+    if (check_) check_();
     if (patience_ && steady_clock::now() - last_progress > *patience_) {
       is_closed_ = true;
       throw client::ClientError(fmt::format(

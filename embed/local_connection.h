@@ -8,6 +8,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <string>
 
@@ -30,6 +31,8 @@ class LocalConnection final : public client::Connection, private Channel {
   /// Has Receive throw once a request has made no progress for so long. Otherwise it waits for
   /// ever.
   void set_patience(std::chrono::seconds patience) { patience_ = patience; }
+  /// Has Receive call `check` before each turn, so at least once a second. It may throw.
+  void set_check(std::function<void()> check) { check_ = std::move(check); }
 
   void Send(std::string_view bytes) override { input_.append(bytes); }
   std::string_view Receive(const client::Framing& framing) override;
@@ -54,6 +57,7 @@ class LocalConnection final : public client::Connection, private Channel {
 
   // The caller's.
   std::optional<std::chrono::seconds> patience_;
+  std::function<void()> check_;
   std::string input_;
   std::string replies_;
   std::size_t taken_ = 0;  // Of the replies.

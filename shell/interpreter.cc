@@ -4,6 +4,7 @@
 
 #include "base/wording.h"
 #include "server/server.h"
+#include "shell/interruption.h"
 #include "shell/mistake.h"
 #include "shell/own_statements.h"
 #include "shell/script/lexemes.h"
@@ -26,6 +27,13 @@ void Dispatch(ShellState& state, std::string_view statement, Outcome& outcome) {
   if (outcome.language == Language::kCql) return state.cql.Run(statement, outcome);
   if (outcome.language == Language::kHbase) return state.hbase.Run(statement, outcome);
   state.documents.Run(statement, outcome);
+}
+
+// A reply may still be on its way, and must not be taken for that of the next request.
+void Disconnect(ShellState& state) {
+  state.documents.Disconnect();
+  state.cql.Disconnect();
+  state.hbase.Disconnect();
 }
 
 // A curly quote is fine inside a string, so it is blamed only once the statement has failed.
@@ -112,11 +120,11 @@ Outcome Interpreter::Run(std::string_view statement) {
     Dispatch(*state_, statement, outcome);
   } catch (const Mistake& mistake) {
     outcome.failure = mistake.failure();
+  } catch (const Interrupted& error) {
+    Disconnect(*state_);
+    outcome.failure = {"Interrupted", error.what()};
   } catch (const client::ClientError& error) {
-    // A reply may still be on its way, and must not be taken for that of the next statement.
-    state_->documents.Disconnect();
-    state_->cql.Disconnect();
-    state_->hbase.Disconnect();
+    Disconnect(*state_);
     outcome.failure = {"ConnectionError", error.what()};
   } catch (const std::exception& error) {
     outcome.failure = {"Error", error.what()};
@@ -139,6 +147,8 @@ std::vector<std::string> Interpreter::Complete(std::string_view before, std::str
   std::vector<std::string> names;
   try {
     names = Candidates(*state_, before, word);
+  } catch (const client::ClientError&) {
+    Disconnect(*state_);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the statement will tell.
   }
   std::erase_if(names, [&](const std::string& name) {

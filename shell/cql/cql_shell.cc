@@ -181,6 +181,7 @@ void CqlShell::FetchPage(Outcome& outcome) {
   try {
     outcome.trace = FetchTrace(reply.trace_id());
   } catch (const client::ClientError& error) {
+    Disconnect();
     outcome.warnings.push_back(fmt::format("the trace could not be fetched: {}", error.what()));
   }
 }

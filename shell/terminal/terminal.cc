@@ -62,7 +62,7 @@ std::string Terminal::Prompt(bool goes_on) const {
   return goes_on ? fmt::format("{:>{}}", "... ", prompt.size()) : prompt;
 }
 
-void Terminal::Converse(const std::string& history_file) {
+void Terminal::Converse(const std::string& history_file, std::atomic<bool>& is_cancelled) {
   using enum LineEditor::Input::Kind;
   std::string typed;
   LineEditor editor(history_file, [&](std::string_view before, std::string_view word) {
@@ -87,6 +87,7 @@ void Terminal::Converse(const std::string& history_file) {
       if (!statement.is_whole || is_over()) break;
       editor.Remember(statement.text, /*for_the_file=*/!MayHoldSecret(statement.text));
       if (Perform(statement, "").has_more) Write("Type \"it\" for more\n");
+      if (is_cancelled.exchange(false)) break;
     }
   }
 }

@@ -22,7 +22,8 @@ class Terminal {
   bool RunScript(std::string_view name, std::string_view script, bool keeps_going);
 
   /// Until `exit` or Ctrl-D. The history is not kept if `history_file` is empty.
-  void Converse(const std::string& history_file);
+  /// `is_cancelled` is set by Ctrl-C, which drops the rest of what was pasted, and is cleared here.
+  void Converse(const std::string& history_file, std::atomic<bool>& is_cancelled);
 
   /// A statement has asked to leave, or the program was interrupted.
   bool is_over() const { return has_left_ || is_interrupted_; }

@@ -9,18 +9,18 @@ import stat
 import pytest
 
 from cql_sessions import wait_until
-from gemel_server import PROGRAM
+from gemel_server import PROGRAM, GemelServer
 
 UP, CTRL_C, CTRL_D, CTRL_R = "\x1b[A", "\x03", "\x04", "\x12"
 PATIENCE_SECONDS = 60
 
 
 class Keyboard:
-    def __init__(self, home):
+    def __init__(self, home, *arguments):
         environment = {"HOME": str(home), "TMPDIR": str(home), "TERM": "xterm"}
         self.pid, self.terminal = pty.fork()
         if self.pid == 0:
-            os.execve(PROGRAM, [PROGRAM, "shell"], environment)
+            os.execve(PROGRAM, [PROGRAM, "shell", *arguments], environment)
         self.status = None
         self.type("", until="gemel:test> ")
 
@@ -63,6 +63,27 @@ def test_a_statement_may_take_several_lines_or_be_dropped(keyboard):
     keyboard.type(CTRL_C, until="gemel:test> ")
     assert "SyntaxError" in keyboard.enter("db.c.find({a: 1)")
     assert "\n1\r\n" in keyboard.enter("db.c.countDocuments()")
+
+
+def give_up_a_statement(keyboard):
+    keyboard.enter("db.c.insertOne({_id: 1})")
+    keyboard.enter("delay mongodb 1h find")
+    keyboard.type("print(6 * 7); db.c.find(); db.c.drop()\n", until="42")
+    keyboard.type(CTRL_C, until="gemel:test> ")
+    keyboard.enter("clear-faults")
+    assert "\n1\r\n" in keyboard.enter("db.c.countDocuments()")
+
+
+def test_ctrl_c_gives_up_a_statement_and_those_pasted_after_it(keyboard):
+    give_up_a_statement(keyboard)
+
+
+def test_ctrl_c_gives_up_waiting_for_another_process(tmp_path):
+    with (
+        GemelServer("--temp") as server,
+        Keyboard(tmp_path, server.mongo_uri, "--http-port", str(server.http_port)) as keyboard,
+    ):
+        give_up_a_statement(keyboard)
 
 
 def test_a_pasted_chain_is_one_statement_and_it_turns_the_page(keyboard):
