@@ -250,3 +250,39 @@ def test_a_login_of_cqls_own_is_not_got_round_through_http():
             server.ctl("inspect", "k.t")
         assert "token" in refusal.value.stderr
         assert "memtable" in server.ctl("inspect")
+
+
+@pytest.mark.parametrize("cluster", [[], ["--replica-set", 3], ["--shards", 2]], ids=str)
+def test_a_traced_write_takes_effect_once(cluster):
+    script = """
+        db.c.insertMany([{_id: 1, n: 0}, {_id: 2, n: 0}, {_id: 3, n: 0}, {_id: 4, n: 0}])
+        db.sums.insertOne({_id: 1, n: 100})
+        db.c.updateMany({}, {$inc: {n: 1}})
+        db.c.findAndModify({query: {_id: 1}, update: {$inc: {n: 10}}})
+        db.c.updateOne({_id: 5}, {$inc: {n: 7}}, {upsert: true})
+        db.c.deleteOne({n: 1})
+        db.c.findOneAndDelete({n: 1})
+        db.c.aggregate([{$set: {n: {$multiply: ["$n", 2]}}}, {$out: "c"}])
+        db.c.aggregate([{$match: {_id: 1}}, {$merge: {into: "sums",
+            whenMatched: [{$set: {n: {$add: ["$n", "$$new.n"]}}}]}}])
+        TRACING OFF
+        db.c.find({}, {_id: 0}).sort({n: 1})
+        db.sums.find()
+    """
+    printed = shell(script, "--trace", *cluster)
+    assert printed.count("Plan: ") >= 7
+    assert printed.endswith("OFF\n{ n: 2 }\n{ n: 14 }\n{ n: 22 }\n{ _id: 1, n: 122 }\n")
+
+
+@pytest.mark.parametrize("cluster", [[], ["--nodes", 3]], ids=str)
+def test_a_reset_forgets_the_traces(cluster):
+    script = f"""{keyspace_of(1)}
+        CREATE TABLE t (k text PRIMARY KEY);
+        TRACING ON
+        INSERT INTO t (k) VALUES ('private');
+        TRACING OFF
+    """
+    look = "SELECT * FROM system_traces.sessions; SELECT * FROM system_traces.events;"
+    before, after = shell(f"{script}{look}\nreset\n{look}", *cluster).split("reset: done")
+    assert "private" in before.split("TRACING is OFF")[1]
+    assert after.count("(0 rows)") == 2

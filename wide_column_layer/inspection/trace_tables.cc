@@ -21,7 +21,7 @@ std::vector<const RequestTrace*> WantedTraces(const SystemRows& rows) {
   const Tracer* tracer = rows.node().replica().tracer();
   if (tracer == nullptr) return wanted;
   for (const RequestTracePtr& trace : tracer->traces()) {
-    if (rows.WantsPartition(trace->id)) wanted.push_back(trace.get());
+    if (!trace->id.empty() && rows.WantsPartition(trace->id)) wanted.push_back(trace.get());
   }
   return wanted;
 }

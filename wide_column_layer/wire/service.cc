@@ -82,6 +82,9 @@ storage::Image CqlService::Save(const storage::Reader& engine, storage::Image::S
 }
 
 void CqlService::Restore(const storage::Image& image, storage::Image::Spared spared) {
+  // Traces hold the values of statements. One may still be in use, so it is emptied in its place,
+  // and system_traces leaves out those without an id.
+  for (const RequestTracePtr& trace : tracer_->traces()) *trace = {};
   const ByName<Keyspace> before = database().node().catalog().keyspaces();
   is_stale_ = true;
   image.WriteTo(engine_, WithCounters(spared));
