@@ -74,7 +74,7 @@ function memberCard(member, nodes, buttonsFor) {
       html(
         "p",
         { class: "aside" },
-        `Oplog ends at ${written} #${entry.increment}, term ${entry.term}`,
+        `Oplog ends at ${written} #${entry.increment}, term\u00a0${entry.term}`,
       ),
     lagOf(member),
     html("div", { class: "row" }, buttonsFor(member)),

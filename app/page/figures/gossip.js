@@ -89,7 +89,7 @@ export function gossipFigure(picture, rumour, messages) {
       {},
       html("p", { class: "headline" }, `${hearers.size} of ${total} have heard`),
       legend,
-      html("p", { class: "aside" }, "An arrow is a node asking another to compare notes."),
+      html("p", { class: "aside" }, "An arrow asks to compare notes. A red one was lost."),
       table(["After", "Nodes", ""], rows),
     ),
   );

@@ -10,6 +10,7 @@ import { examplesFor } from "./examples.js";
 const RESULTS_KEPT = 50;
 const LONGEST_CHOICE = 90;
 const EDITOR_ROWS = { least: 3, most: 10 };
+const CHARACTERS_IN_A_ROW = 80;
 
 /** The statement, with a mark at the place of its mistake. */
 function statementOf({ statement, failure }) {
@@ -125,8 +126,9 @@ export function consoleView(shared) {
   let isRunning = false;
 
   function fitEditor() {
-    const lines = editor.value.split("\n").length;
-    editor.rows = Math.min(Math.max(lines, EDITOR_ROWS.least), EDITOR_ROWS.most);
+    const rowsOf = (line) => Math.max(1, Math.ceil(line.length / CHARACTERS_IN_A_ROW));
+    const rows = editor.value.split("\n").reduce((sum, line) => sum + rowsOf(line), 0);
+    editor.rows = Math.min(Math.max(rows, EDITOR_ROWS.least), EDITOR_ROWS.most);
   }
 
   async function run() {
