@@ -52,6 +52,9 @@ Thing CreateIndexes(Call& call) {
 }
 
 Thing DropIndexes(Call& call) {
+  if (call.name == "dropIndex" && StringIn(call.At(0)) == "*") {
+    call.Refuse(0, "dropIndex drops one index", "dropIndexes() drops them all");
+  }
   const bool means_all = call.name == "dropIndexes" && call.arguments.empty();
   return ThingOf(RunOnCollection(call, "dropIndexes",
                                  Doc("index", means_all ? "*" : call.Required(0, "an index"))));

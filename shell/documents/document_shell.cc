@@ -73,6 +73,9 @@ Thing MemberOf(const Thing& owner, const std::string& name, std::size_t offset) 
                           collection->verbosity};
   }
   const auto* held = std::get_if<OwnedValue>(&owner);
+  if (std::holds_alternative<Query>(owner) && wide_column::ParseNumber<std::uint32_t>(name)) {
+    throw NotSupported(offset, "a position in a cursor", "add .toArray() before it");
+  }
   if (held == nullptr) {
     throw InvalidInput(offset, fmt::format("{} must be called, as {}()", name, name));
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/random.h"
+#include "base/text.h"
 #include "document_layer/aggregate/dates/date_text.h"
 #include "document_layer/aggregate/operators/binary_text.h"
 #include "document_layer/bson/decimal.h"
@@ -70,6 +71,27 @@ std::int64_t DateOfParts(const Call& call) {
   return time.time_since_epoch().count();
 }
 
+/// The server's parser reads 01-02-2020 and 01.02.2020 with the day first, and 65 as 2065.
+/// JavaScript does neither, so only those forms pass on which the two agree.
+bool IsUnambiguousDate(std::string_view text) {
+  constexpr std::size_t kYearDigits = 4;
+  constexpr std::string_view kDigits = "0123456789";
+  const std::string_view date = Trimmed(text);
+  for (std::size_t end = 0, start = 0;
+       (start = date.find_first_of(kDigits, end)) != std::string_view::npos;) {
+    end = std::min(date.find_first_not_of(kDigits, start), date.size());
+    if (end - start < kYearDigits) continue;
+    const std::string_view before = date.substr(0, start);
+    // Slashes put the month first for both, and a month's name leaves no doubt.
+    const bool shows_month = before.find_first_not_of("0123456789-. ") != std::string_view::npos;
+    // The digits of a fraction or of a zone are no year.
+    const bool is_in_time = before.ends_with('+') ||
+                            (before.find(':') != std::string_view::npos && !before.ends_with(' '));
+    return before.empty() || (shows_month && !is_in_time);
+  }
+  return false;
+}
+
 // A time with no zone is in UTC, wherever the shell runs.
 Thing MakeDate(Call& call) {
   const Value given = call.At(0);
@@ -79,14 +101,17 @@ Thing MakeDate(Call& call) {
   }
   if (call.arguments.size() > 1) return ThingOf(Value::Date(DateOfParts(call)));
   if (given.type() == Type::kDate) return ThingOf(given);
-  if (given.is_number()) {
+  if (given.is_number() && call.name != "ISODate") {
     return ThingOf(Value::Date(WholeNumberAt(call, 0, -kMostMilliseconds, kMostMilliseconds)));
   }
+  constexpr const char* kHint = "write it as 2024-01-31 or 2024-01-31T12:00:00Z";
+  const std::string text = call.RequiredString(0, "a date");
   try {
-    return ThingOf(
-        Value::Date(document::ParseDate(call.RequiredString(0, "a date"), document::TimeZone())));
+    const Value date = Value::Date(document::ParseDate(text, document::TimeZone()));
+    if (!IsUnambiguousDate(text)) call.Refuse(0, "this date can be read in two ways", kHint);
+    return ThingOf(date);
   } catch (const document::Error&) {
-    call.Refuse(0, "this is not a date", "write it as 2024-01-31 or 2024-01-31T12:00:00Z");
+    call.Refuse(0, "this is not a date", kHint);
   }
 }
 

@@ -125,6 +125,11 @@ void DeleteAll(const Invocation& call) {
 }
 
 void Delete(const Invocation& call) {
+  // Thrift would take it for the whole family.
+  if (call.arguments[2].AsBytes().find(':') == std::string::npos) {
+    throw InvalidInput(call.arguments[2].offset, "delete needs one column, as 'FAMILY:COLUMN'",
+                       "deleteall takes a family");
+  }
   const hbase::Timestamp until = call.TimestampAt(3);
   const std::vector<hbase::Cell> hit =
       call.client().GetVersions(call.table(), call.row(), call.arguments[2].AsBytes(), 2,
@@ -176,6 +181,7 @@ void Scan(const Invocation& call) {
 
 void Count(const Invocation& call) {
   constexpr std::int32_t kRowsPerCall = 1000;
+  ReadOf(call.arguments.subspan(1), ReadKind::kCount);  // Only to check the options.
   HbaseClient& client = call.client();
   const std::int32_t scanner =
       client.OpenScanner(call.table(), {.filter = "FirstKeyOnlyFilter() AND KeyOnlyFilter()"});
@@ -195,10 +201,11 @@ struct Verb {
 
 constexpr Verb kVerbs[] = {
     {"append", 4, 4, ", 'ROW', 'FAMILY:COLUMN', 'VALUE'", Append},
-    {"count", 1, 1, "", Count},
+    {"count", 1, 2, "[, INTERVAL => 1000]", Count},
     {"create", 2, kAnyNumber, ", 'FAMILY', {NAME => 'FAMILY', VERSIONS => 3}", Create},
     {"delete", 3, 4, ", 'ROW', 'FAMILY:COLUMN'[, TIMESTAMP]", Delete},
     {"deleteall", 2, 4, ", 'ROW'[, 'FAMILY:COLUMN'[, TIMESTAMP]]", DeleteAll},
+    {"desc", 1, 1, "", Describe},
     {"describe", 1, 1, "", Describe},
     {"disable", 1, 1, "", Disable},
     {"drop", 1, 1, "", Drop},

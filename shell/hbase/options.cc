@@ -53,7 +53,15 @@ constexpr Option<Family> kFamilyOptions[] = {
 };
 
 void AddColumns(HbaseRead& read, const RubyValue& columns) {
-  std::ranges::move(columns.AsStrings(), std::back_inserter(read.scan.selection.columns));
+  for (std::string& column : columns.AsStrings()) {
+    // HBase's shell takes what follows a second colon for a formatter, as in 'f:count:toInt'.
+    const std::size_t second_colon = column.find(':', column.find(':') + 1);
+    if (second_colon != std::string::npos && (column.substr(second_colon).starts_with(":to") ||
+                                              column.substr(second_colon).starts_with(":c("))) {
+      throw NotSupported(columns.offset, "a formatter after a column");
+    }
+    read.scan.selection.columns.push_back(std::move(column));
+  }
 }
 
 void SetTimestamp(HbaseRead& read, const RubyValue& value) {
@@ -76,6 +84,18 @@ void SetPrefix(HbaseRead& read, const RubyValue& prefix) {
 
 void SetStop(HbaseRead& read, const RubyValue& row) { read.scan.stop = row.AsBytes(); }
 
+bool HasKey(const RubyValue& hash, std::string_view key) {
+  for (std::size_t i = 0; i < hash.items.size(); i += 2) {
+    if (hash.items[i].text == key) return true;
+  }
+  return false;
+}
+
+/// It sets how many rows come at a time, or how often a count reports. No answer depends on that.
+void CheckPace(HbaseRead&, const RubyValue& value) { value.AsNumber(1, INT32_MAX); }
+
+constexpr Option<HbaseRead> kCountOptions[] = {{"CACHE", CheckPace}, {"INTERVAL", CheckPace}};
+
 void RefuseRaw(HbaseRead&, const RubyValue& value) {
   if (value.AsTruth()) {
     throw NotSupported(value.offset, "RAW", "`inspect TABLE` shows every version and marker");
@@ -92,6 +112,7 @@ constexpr Option<HbaseRead> kReadOptions[] = {
     {"TIMESTAMP", SetTimestamp},
     {"VERSIONS",
      [](HbaseRead& read, const RubyValue& value) { read.versions = value.AsNumber(1, INT32_MAX); }},
+    {"CACHE", CheckPace},
     {"ENDROW", SetStop},
     {"LIMIT", [](HbaseRead& read,
                  const RubyValue& value) { read.most_rows = value.AsNumber(1, INT64_MAX); }},
@@ -115,14 +136,23 @@ Family FamilyOf(const RubyValue& description) {
 }
 
 HbaseRead ReadOf(std::span<const RubyValue> arguments, ReadKind kind) {
-  const std::span<const Option<HbaseRead>> options = kReadOptions;
   const bool is_get = kind == ReadKind::kGet;
+  std::span<const Option<HbaseRead>> options = kReadOptions;
+  if (is_get) options = options.first(kOptionsOfGet);
+  if (kind == ReadKind::kCount) options = kCountOptions;
   HbaseRead read;
   for (const RubyValue& argument : arguments) {
     if (is_get && argument.kind != RubyValue::Kind::kHash) {
       AddColumns(read, argument);
     } else {
-      Apply(argument, is_get ? options.first(kOptionsOfGet) : options, read);
+      Apply(argument, options, read);
+    }
+    // Each sets the same two bounds, so one would undo the other.
+    if (!is_get && HasKey(argument, "ROWPREFIXFILTER") &&
+        (HasKey(argument, "STARTROW") || HasKey(argument, "STOPROW") ||
+         HasKey(argument, "ENDROW"))) {
+      throw NotSupported(argument.offset, "ROWPREFIXFILTER together with a first or last row",
+                         "use a FILTER with PrefixFilter");
     }
     // The filter would have to see the versions that the shell adds, and not those that it drops.
     if (read.scan.filter && (read.versions > 1 || read.since > 0)) {

@@ -22,7 +22,7 @@ struct HbaseRead {
   std::int64_t most_rows = INT64_MAX;
 };
 
-enum class ReadKind { kGet, kScan };
+enum class ReadKind { kGet, kScan, kCount };
 
 /// The arguments are hashes or, for a get, also columns and lists of them.
 HbaseRead ReadOf(std::span<const RubyValue> arguments, ReadKind kind);

@@ -16,6 +16,18 @@ using wide_column::ParseNumber;
 
 constexpr int kMostDepth = 10;
 
+bool HasLeadingZero(std::string_view digits) {
+  return digits.size() > 1 && digits[0] == '0' && wide_column::IsDigit(digits[1]);
+}
+
+/// Whether Ruby would print the number as it was typed. It stores 1.50 as 1.5, and 1e3 as 1000.0.
+bool IsPlainNumber(const std::string& text) {
+  if (const auto whole = ParseNumber<std::int64_t>(text)) return std::to_string(*whole) == text;
+  const std::optional<double> number = ParseNumber<double>(text);
+  return number && text.find('.') != std::string::npos &&
+         (text == fmt::format("{}", *number) || text == fmt::format("{}.0", *number));
+}
+
 class RubyParser {
  public:
   explicit RubyParser(std::string_view source) : scanner_(source, Language::kHbase) { Take(); }
@@ -70,6 +82,10 @@ class RubyParser {
 
     std::string word = Accept("-") ? "-" : "";
     if (next_.kind != Lexeme::Kind::kWord) throw Unexpected("a value");
+    if (HasLeadingZero(next_.text)) {
+      throw SyntaxError(offset, "Ruby reads a number that begins with 0 as octal",
+                        "leave the zero out, or put the digits in quotes");
+    }
     word += Take().text;
     if (wide_column::IsDigit(word.back()) && Accept(".")) word.append(".").append(Take().text);
     return {kWord, offset, word};
@@ -106,8 +122,7 @@ class RubyParser {
 }  // namespace
 
 const std::string& RubyValue::AsBytes() const {
-  const bool is_literal = ParseNumber<double>(text) || text == "true" || text == "false";
-  if (kind == kString || (kind == kWord && is_literal)) return text;
+  if (kind == kString || text == "true" || text == "false" || IsPlainNumber(text)) return text;
   throw InvalidInput(offset, "a string is needed here", kind == kWord ? "text needs quotes" : "");
 }
 

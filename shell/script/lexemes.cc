@@ -85,16 +85,21 @@ bool IsQuote(const Lexeme& lexeme) {
 
 // HBase's statements begin with a table's name in quotes. In CQL, DESCRIBE, TRUNCATE and DELETE may
 // be followed by a name in double quotes too, but then not by a comma, or not without FROM.
-bool IsOfHbase(const Lexeme& verb, Scanner rest, std::string_view line) {
+bool IsOfHbase(const Lexeme& verb, Scanner rest) {
   if (!IsOneOf(verb.text, kHbaseVerbs)) return false;
   Lexeme argument = rest.NextSolid();
   if (verb.text == "list" && (argument.kind == Kind::kEnd || argument.Is(";"))) return true;
   if (argument.Is("(")) argument = rest.NextSolid();
   if (!IsQuote(argument)) return false;
   if (!argument.text.starts_with('"')) return true;
-  if (verb.text == "delete") return ToLower(line).find(" from ") == std::string::npos;
-  return (verb.text != "describe" && verb.text != "truncate") ||
-         rest.NextSolid().kind == Kind::kEnd;
+  Lexeme next = rest.NextSolid();
+  if (verb.text == "delete") {
+    if (!next.Is(",")) return false;
+    while (next.kind != Kind::kEnd && ToLower(next.text) != "from") next = rest.NextSolid();
+  } else if (!verb.text.starts_with("desc") && verb.text != "truncate") {
+    return true;
+  }
+  return next.kind == Kind::kEnd;
 }
 
 }  // namespace
@@ -161,7 +166,7 @@ Language LanguageOf(std::string_view statement) {
   Scanner scanner(line, Language::kShell);
   const Lexeme first = scanner.NextSolid();
   if (first.kind != Kind::kWord) return Language::kDocuments;
-  if (IsOfHbase(first, scanner, line)) return Language::kHbase;
+  if (IsOfHbase(first, scanner)) return Language::kHbase;
 
   const std::string word = ToLower(first.text);
   const Lexeme second = scanner.NextSolid();

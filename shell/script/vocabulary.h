@@ -22,9 +22,9 @@ inline constexpr std::string_view kCqlKeywords[] = {
 /// With some that are only recognised in order to be refused by name.
 inline constexpr std::string_view kHbaseVerbs[] = {
     "alter", "append", "compact", "count", "create", "create_namespace", "delete", "deleteall",
-    "describe", "disable", "disable_all", "drop", "drop_all", "enable", "enable_all", "exists",
-    "flush", "get", "get_counter", "incr", "is_disabled", "is_enabled", "list", "major_compact",
-    "put", "scan", "split", "truncate"};
+    "desc", "describe", "disable", "disable_all", "drop", "drop_all", "enable", "enable_all",
+    "exists", "flush", "get", "get_counter", "incr", "is_disabled", "is_enabled", "list",
+    "major_compact", "put", "scan", "split", "truncate"};
 
 /// Likewise. The server's controls are statements of the shell too.
 inline constexpr std::string_view kShellVerbs[] = {

@@ -64,6 +64,13 @@ def test_a_file_may_come_from_windows_or_a_slide(tmp_path):
         ("db.c.findone()", "findone", "it is spelled findOne"),
         ("db.c.find({_id: ObjectId('12')})", "'12'", "24 hexadecimal digits"),
         ("db.c.insertOne({at: ISODate('2020-13-45')})", "'2020", "not a date"),
+        ("new Date('01-02-2020')", "'01", "two ways"),
+        ("new Date('02.03.2020 10:00')", "'02", "two ways"),
+        ("new Date('1/2/65')", "'1/", "two ways"),
+        ("new Date('Jun 23 65 10:00:00 +0200')", "'Jun", "two ways"),
+        ("ISODate(2020)", "2020", "string"),
+        ("db.c.dropIndex('*')", "'*'", "dropIndexes"),
+        ("db.c.find()[0]", "0", "toArray"),
         ("db.c.insertOne({zip: 01234})", "01234", "octal"),
         ("db.c.find().forEach(d => print(d))", "d =>", "does not support"),
         ("for (;;) {}", "for", "mongosh"),
@@ -72,6 +79,12 @@ def test_a_file_may_come_from_windows_or_a_slide(tmp_path):
         ("CONSISTENCY MOST", "MOST", "QUORUM"),
         ("put ‘t’, 'r', 'f:c', 'v'", "‘", "type ' for"),
         ("scan 't', {LIMIT => 1, ZIP => 2}", "ZIP", "STARTROW"),
+        ("put 't', 'r', 'f:c', 010", "010", "octal"),
+        ("put 't', 'r', 'f:c', 1.50", "1.50", "needs quotes"),
+        ("delete 't', 'r', 'f'", "'f'", "deleteall"),
+        ("get 't', 'r', 'f:c:toInt'", "'f:", "formatter"),
+        ("scan 't', {ROWPREFIXFILTER => 'a', STARTROW => 'ab'}", "{", "PrefixFilter"),
+        ("count 't', LIMIT => 1", "LIMIT", "INTERVAL"),
         ("alter 't', NAME => 'f'", "alter", "does not support"),
     ],
 )
@@ -79,6 +92,21 @@ def test_an_error_points_at_its_place(statement, place, words):
     said = failure(f"\n{statement}\n")
     assert said.startswith("stdin:2: ") and words in said
     assert f"  {statement}\n  {' ' * statement.index(place)}^\n" in said
+
+
+def test_delete_and_desc_belong_to_two_languages():
+    script = f"""{keyspace_of(1)}
+        CREATE TABLE t (k int PRIMARY KEY, "A" int, "B" int);
+        INSERT INTO t (k, "A", "B") VALUES (1, 2, 3);
+        delete "A"
+          from t where k = 1;
+        delete "A", "B"\tfrom t where k = 1;
+        SELECT * FROM t;
+        create 't', 'f'
+        desc 't'
+    """
+    printed = shell(script)
+    assert ["1", "null", "null"] in rows_in(printed) and "Table t is ENABLED" in printed
 
 
 def test_a_script_stops_at_its_first_failure_unless_told_to_go_on(tmp_path):
@@ -223,6 +251,9 @@ HBASE_TABLE = """
         ("scan 't', {TIMERANGE => [4, 9], LIMIT => 1}", "four"),
         ("scan 't', {FILTER => \"ValueFilter(=, 'substring:iv')\"}", "five"),
         ("delete 't', 'a', 'g:y'\ndeleteall 't', 'b1'\nscan 't'", "two five"),
+        ("count 't', INTERVAL => 10, CACHE => 5\nscan 't', {CACHE => 5, LIMIT => 1}", "two 3"),
+        ("put 't', 'c', 'f:x', 1.5\nput 't', 'c', 'g:x', -2.0\nget 't', 'c'", "1.5 -2.0"),
+        ('delete "t", "a", "g:y" # from the notes\nget "t", "a"', "two"),
         ("truncate 't'\nscan 't'", ""),
     ],
 )
