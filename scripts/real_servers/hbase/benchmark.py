@@ -21,7 +21,8 @@ PHASES = [(operation, threads) for operation in ("put", "get", "scan") for threa
 # The JVM counts as warm once this many rounds in a row have not beaten its best by 5%.
 CALM_ROUNDS = 3
 LEAST_GAIN = 1.05
-MOST_WARM_UP_ROUNDS = 14
+LEAST_WARM_UP_ROUNDS = 10
+MOST_WARM_UP_ROUNDS = 15
 
 Timer = subprocess.Popen[str]
 
@@ -52,7 +53,7 @@ def play_round(timer: Timer) -> list[float]:
 def warm_up(timer: Timer) -> int:
     """Returns how many rounds it took."""
     best, calm, rounds = 0.0, 0, 0
-    while calm < CALM_ROUNDS and rounds < MOST_WARM_UP_ROUNDS:
+    while rounds < (MOST_WARM_UP_ROUNDS if calm < CALM_ROUNDS else LEAST_WARM_UP_ROUNDS):
         speed = statistics.geometric_mean(play_round(timer))
         calm = 0 if speed > best * LEAST_GAIN else calm + 1
         best, rounds = max(best, speed), rounds + 1
