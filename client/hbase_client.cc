@@ -4,12 +4,13 @@
 #include <thrift/TApplicationException.h>
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <utility>
 
 #include "base/bytes.h"
 #include "wide_column_layer/hbase/gateway/conversions.h"
-#include "wide_column_layer/hbase/gateway/wire.h"
+#include "wide_column_layer/hbase/gateway/row_replies.h"
 
 namespace gemel::client {
 namespace {
@@ -38,15 +39,15 @@ std::string HbaseRefusal::JavaName() const {
 class HbaseClient::Line {
  public:
   explicit Line(std::unique_ptr<Connection> connection) : connection_(std::move(connection)) {
-    transport_->WriteTo(call_);
     // The stub flushes when it has written a call, and then reads the reply.
     transport_->OnFlush([this] { Exchange(); });
   }
 
   template <class Method, class... Arguments>
   auto Call(Method method, Arguments&&... arguments) try {
-    call_.assign(sizeof(FrameSize), '\0');
-    return (stub_.*method)(std::forward<Arguments>(arguments)...);
+    calls_.clear();
+    BeginFrame();
+    return std::invoke(method, stub_, std::forward<Arguments>(arguments)...);
   } catch (const thrift::IOError& error) {
     throw HbaseRefusal("IOError", error.message);
   } catch (const thrift::IllegalArgument& error) {
@@ -67,15 +68,54 @@ class HbaseClient::Line {
     return result;
   }
 
+  /// For those that give rows. It takes the stub's two halves of the call.
+  template <class Send, class Receive, class... Arguments>
+  std::vector<hbase::PackedRow> FetchRows(Send send, Receive receive,
+                                          const Arguments&... arguments) {
+    return Call([&](Stub& stub) {
+      std::invoke(send, stub, arguments...);
+      if (auto rows = hbase::ReadRowReply(*stub.getInputProtocol())) return std::move(*rows);
+      std::vector<thrift::RowResult> none;
+      (stub.*receive)(none);
+      throw ClientError("the server's reply has neither rows nor an error");
+    });
+  }
+
+  std::vector<hbase::PackedRow> NextRows(std::int32_t scanner, std::int32_t count) {
+    return FetchRows(&Stub::send_scannerGetList, &Stub::recv_scannerGetList, scanner, count);
+  }
+
+  /// Sends the call that closes the scanner right behind that for its rows, to spare a round trip.
+  std::vector<hbase::PackedRow> LastRows(std::int32_t scanner, std::int32_t count) {
+    const auto send_both = [&](Stub& stub) {
+      holds_next_call_ = true;
+      stub.send_scannerGetList(scanner, count);
+      stub.send_scannerClose(scanner);
+    };
+    return FetchRows(send_both, &Stub::recv_scannerGetList);
+  }
+
  private:
+  void BeginFrame() {
+    frame_start_ = calls_.size();
+    calls_.append(sizeof(FrameSize), '\0');
+    transport_->WriteTo(calls_);
+  }
+
   void Exchange() {
-    StoreBig<FrameSize>(call_.data(), call_.size() - sizeof(FrameSize));
-    connection_->Send(call_);
+    StoreBig<FrameSize>(&calls_[frame_start_], calls_.size() - frame_start_ - sizeof(FrameSize));
+    if (std::exchange(holds_next_call_, false)) return BeginFrame();
+    // Nobody needs the reply to the second of two calls, so it is dropped when it is in the way.
+    if (std::exchange(has_unread_reply_, frame_start_ > 0)) connection_->Receive(kFraming);
+    connection_->Send(calls_);
     transport_->ReadFrom(connection_->Receive(kFraming).substr(sizeof(FrameSize)));
   }
 
   std::unique_ptr<Connection> connection_;
-  std::string call_;
+  std::string calls_;
+  std::size_t frame_start_ = 0;
+  bool holds_next_call_ = false;
+  bool has_unread_reply_ = false;
   std::shared_ptr<hbase::ByteTransport> transport_ = std::make_shared<hbase::ByteTransport>();
   Stub stub_{MakeProtocol(hbase::Encoding::kBinary, transport_)};
 };
@@ -86,7 +126,8 @@ HbaseClient::HbaseClient(HbaseClient&&) noexcept = default;
 HbaseClient& HbaseClient::operator=(HbaseClient&&) noexcept = default;
 HbaseClient::~HbaseClient() = default;
 
-void HbaseClient::CreateTable(const std::string& table, const std::vector<hbase::Family>& families) {
+void HbaseClient::CreateTable(const std::string& table,
+                              const std::vector<hbase::Family>& families) {
   std::vector<thrift::FamilyDescriptor> descriptors;
   descriptors.reserve(families.size());
   for (const hbase::Family& family : families) descriptors.push_back(ToThrift(family));
@@ -164,16 +205,17 @@ bool HbaseClient::CheckAndPut(const std::string& table, const std::string& row,
 
 std::vector<hbase::Cell> HbaseClient::Get(const std::string& table, const std::string& row,
                                           const hbase::Selection& selection) {
-  std::vector<hbase::Row> rows = FromThrift(line_->Fetch(
-      &Stub::getRowWithColumnsTs, table, row, selection.columns, selection.before, Attributes()));
-  return rows.empty() ? std::vector<hbase::Cell>() : std::move(rows.front().cells);
+  const std::vector<hbase::PackedRow> rows =
+      line_->FetchRows(&Stub::send_getRowWithColumnsTs, &Stub::recv_getRowWithColumnsTs, table, row,
+                       selection.columns, selection.before, Attributes());
+  return rows.empty() ? std::vector<hbase::Cell>() : rows.front().Unpack().cells;
 }
 
 std::vector<hbase::Row> HbaseClient::GetRows(const std::string& table,
                                              const std::vector<std::string>& rows,
                                              const hbase::Selection& selection) {
-  return FromThrift(line_->Fetch(&Stub::getRowsWithColumnsTs, table, rows, selection.columns,
-                                 selection.before, Attributes()));
+  return Unpack(line_->FetchRows(&Stub::send_getRowsWithColumnsTs, &Stub::recv_getRowsWithColumnsTs,
+                                 table, rows, selection.columns, selection.before, Attributes()));
 }
 
 std::vector<hbase::Cell> HbaseClient::GetVersions(const std::string& table, const std::string& row,
@@ -186,24 +228,30 @@ std::vector<hbase::Cell> HbaseClient::GetVersions(const std::string& table, cons
 }
 
 std::int32_t HbaseClient::OpenScanner(const std::string& table, const hbase::ScanOptions& options) {
-  thrift::Scan scan = ToThrift(options);
-  scan.__set_sorts_columns(true);
-  return line_->Call(&Stub::scannerOpenWithScan, table, scan, Attributes());
+  return line_->Call(&Stub::scannerOpenWithScan, table, ToThrift(options), Attributes());
 }
 
 std::vector<hbase::Row> HbaseClient::NextRows(std::int32_t scanner, std::int32_t count) {
-  return FromThrift(line_->Fetch(&Stub::scannerGetList, scanner, count));
+  return Unpack(line_->NextRows(scanner, count));
 }
 
 void HbaseClient::CloseScanner(std::int32_t scanner) { line_->Call(&Stub::scannerClose, scanner); }
 
-std::vector<hbase::Row> HbaseClient::Scan(const std::string& table,
-                                          const hbase::ScanOptions& options, std::size_t limit) {
+std::vector<hbase::PackedRow> HbaseClient::ScanPacked(const std::string& table,
+                                                      const hbase::ScanOptions& options,
+                                                      std::size_t limit) {
+  if (limit <= kRowsPerCall) {
+    std::vector<hbase::PackedRow> rows = line_->LastRows(OpenScanner(table, options), limit);
+    std::size_t size = 0;
+    for (const hbase::PackedRow& row : rows) size += row.size_bytes();
+    // Otherwise the reply was cut short for its size, and the scan must be made again in pieces.
+    if (rows.size() == limit || size < hbase::kEnoughScannedBytes) return rows;
+  }
   const std::int32_t scanner = OpenScanner(table, options);
-  std::vector<hbase::Row> rows;
+  std::vector<hbase::PackedRow> rows;
   try {
     while (rows.size() < limit) {
-      std::vector<hbase::Row> more = NextRows(scanner, std::min(limit - rows.size(), kRowsPerCall));
+      auto more = line_->NextRows(scanner, std::min(limit - rows.size(), kRowsPerCall));
       if (more.empty()) break;
       std::ranges::move(more, std::back_inserter(rows));
     }

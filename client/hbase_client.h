@@ -1,5 +1,5 @@
-// A client of HBase's Thrift gateway, compiled by Apache Thrift. It uses the binary protocol and the
-// framed transport, so a real gateway must have been started with -framed.
+// A client of HBase's Thrift gateway, compiled by Apache Thrift. It uses the binary protocol and
+// the framed transport, so a real gateway must have been started with -framed.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "client/connection.h"
-#include "wide_column_layer/hbase/types.h"
+#include "wide_column_layer/hbase/packed_row.h"
 
 namespace gemel::client {
 
@@ -59,8 +59,8 @@ class HbaseClient {
                   Timestamp timestamp = hbase::kLatest);
   void DeleteRow(const std::string& table, const std::string& row,
                  Timestamp timestamp = hbase::kLatest);
-  std::int64_t Increment(const std::string& table, const std::string& row, const std::string& column,
-                         std::int64_t amount);
+  std::int64_t Increment(const std::string& table, const std::string& row,
+                         const std::string& column, std::int64_t amount);
   /// The new cells, in order of column. The protocol leaves their columns empty.
   std::vector<hbase::Cell> Append(const std::string& table, const hbase::RowMutation& suffixes);
   /// An empty `expected` also matches a column that is absent.
@@ -84,7 +84,12 @@ class HbaseClient {
   void CloseScanner(std::int32_t scanner);
   /// Opens a scanner, takes up to `limit` rows, and closes it.
   std::vector<hbase::Row> Scan(const std::string& table, const hbase::ScanOptions& options,
-                               std::size_t limit = std::numeric_limits<std::size_t>::max());
+                               std::size_t limit = std::numeric_limits<std::size_t>::max()) {
+    return Unpack(ScanPacked(table, options, limit));
+  }
+  /// The same, without two strings for each cell.
+  std::vector<hbase::PackedRow> ScanPacked(const std::string& table,
+                                           const hbase::ScanOptions& options, std::size_t limit);
 
  private:
   class Line;

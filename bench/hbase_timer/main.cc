@@ -25,8 +25,9 @@ using Seconds = std::chrono::duration<double>;
 constexpr std::size_t kColumns = 10;
 constexpr std::size_t kValueBytes = 100;
 constexpr std::size_t kRowsPerScan = 100;
+constexpr std::uint64_t kKeys = 1'000'000'000;
 
-std::string KeyOf(std::uint64_t number) { return "user" + std::to_string(1'000'000'000 + number); }
+std::string KeyOf(std::uint64_t number) { return "user" + std::to_string(kKeys + number); }
 
 /// One thread's connection.
 class Worker {
@@ -44,15 +45,19 @@ class Worker {
     for (std::uint64_t row = 0; row < rows_; ++row) PutRow("reads", row);
   }
 
-  void Put() { PutRow("writes", random_.Below(rows_)); }
+  void Insert() { PutRow("writes", random_.Below(kKeys)); }
+
+  void Update() {
+    const hbase::Mutation& one = change_.front().mutations[random_.Below(kColumns)];
+    client_.MutateRows("writes", {{KeyOf(random_.Below(rows_)), {one}}});
+  }
 
   void Get() { Expect(client_.Get("reads", KeyOf(random_.Below(rows_))).size(), kColumns); }
 
   void Scan() {
     const hbase::ScanOptions from{.start = KeyOf(random_.Below(rows_ - kRowsPerScan))};
     std::size_t cells = 0;
-    for (const hbase::Row& row : client_.Scan("reads", from, kRowsPerScan))
-      cells += row.cells.size();
+    for (const auto& row : client_.ScanPacked("reads", from, kRowsPerScan)) cells += row.size();
     Expect(cells, kRowsPerScan * kColumns);
   }
 
@@ -73,8 +78,10 @@ class Worker {
 };
 
 void Run(const Endpoint& server, std::uint64_t rows) {
-  const std::map<std::string, void (Worker::*)()> operations{
-      {"put", &Worker::Put}, {"get", &Worker::Get}, {"scan", &Worker::Scan}};
+  const std::map<std::string, void (Worker::*)()> operations{{"insert", &Worker::Insert},
+                                                             {"update", &Worker::Update},
+                                                             {"get", &Worker::Get},
+                                                             {"scan", &Worker::Scan}};
   std::uint64_t seed = 0;
   Worker(server, rows, seed).Load();
 

@@ -18,10 +18,10 @@ bool Meets(const std::vector<hbase::Cell>& row, const hbase::Mutation& condition
 
 std::vector<hbase::Row> AllRows(hbase::Database& cells, const std::string& table) {
   const hbase::ScannerId scanner = cells.OpenScanner(table, {});
-  std::optional<std::vector<hbase::Row>> rows;
+  std::optional<std::vector<hbase::PackedRow>> rows;
   while (!rows) rows = cells.TakeRows(scanner, SIZE_MAX);
   cells.CloseScanner(scanner);
-  return std::move(*rows);
+  return Unpack(*rows);
 }
 
 }  // namespace

@@ -45,6 +45,13 @@ TEST_F(HbaseTables, ScanByPrefixInBothDirections) {
               ElementsAre("b'", "b("));
 }
 
+TEST_F(HbaseTables, ScanMoreThanOneReplyHolds) {
+  const std::string large(9 << 20, 'x');
+  for (int row = 0; row < 10; ++row) hbase.Put("t", std::to_string(row), {{"f:a", large}});
+  EXPECT_EQ(Keys({.limit = 9}).size(), 9);
+  EXPECT_THAT(Keys({.start = "8", .limit = 9}), ElementsAre("8", "9"));
+}
+
 TEST_F(HbaseTables, UpdateAtomicallyFromSeveralThreads) {
   const auto count = [this] {
     const Hbase own = db.ConnectHbase();

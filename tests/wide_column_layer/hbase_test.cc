@@ -23,9 +23,9 @@ struct Bench {
   explicit Bench(std::int32_t versions = 1) { db.CreateTable("t", {{"f", versions}}); }
 
   std::vector<Row> TakeAll(ScannerId id) {
-    std::optional<std::vector<Row>> rows;
+    std::optional<std::vector<PackedRow>> rows;
     for (turns = 0; !rows; ++turns) rows = db.TakeRows(id, SIZE_MAX);
-    return *rows;
+    return Unpack(*rows);
   }
 
   std::size_t CountEntries() const {

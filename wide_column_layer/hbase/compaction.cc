@@ -5,7 +5,7 @@
 namespace gemel::hbase {
 namespace {
 
-constexpr std::size_t kEntriesPerStep = 4096;
+constexpr std::size_t kEntriesPerStep = 1024;
 
 }  // namespace
 

@@ -247,15 +247,15 @@ bool Database::CheckAndMutate(std::string_view table, std::string_view column,
   return true;
 }
 
-std::vector<Cell> Database::Get(std::string_view table, std::string_view row,
-                                const Selection& selection, std::int32_t versions) const {
+PackedRow Database::GetPacked(std::string_view table, std::string_view row,
+                              const Selection& selection, std::int32_t versions) const {
   CheckRowKey(row);
   if (versions <= 0) throw Error(kIoException, "versions must be positive");
   Query query(GetEnabledTable(table), selection);
   query.versions = versions;
-  std::optional<Row> found =
+  std::optional<PackedRow> found =
       RowReader(engine_, query, {std::string(row), storage::KeyAfter(row)}, Now()).Next();
-  return found ? std::move(found->cells) : std::vector<Cell>();
+  return found ? std::move(*found) : PackedRow(row);
 }
 
 ScannerId Database::OpenScanner(std::string_view table, const ScanOptions& options) {
@@ -276,7 +276,7 @@ Database::OpenScan& Database::FindScan(ScannerId id) {
   return found->second;
 }
 
-std::optional<std::vector<Row>> Database::TakeRows(ScannerId id, std::size_t count) {
+std::optional<std::vector<PackedRow>> Database::TakeRows(ScannerId id, std::size_t count) {
   auto& [scanner, last_used] = FindScan(id);
   last_used = clock_.Now();
   if (GetEnabledTable(scanner.table()).id != scanner.table_id()) {

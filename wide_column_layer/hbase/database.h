@@ -52,11 +52,15 @@ class Database {
                       const RowMutation& change);
 
   std::vector<Cell> Get(std::string_view table, std::string_view row, const Selection& selection,
-                        std::int32_t versions = 1) const;
+                        std::int32_t versions = 1) const {
+    return GetPacked(table, row, selection, versions).Unpack().cells;
+  }
+  PackedRow GetPacked(std::string_view table, std::string_view row, const Selection& selection,
+                      std::int32_t versions = 1) const;
 
   ScannerId OpenScanner(std::string_view table, const ScanOptions& options);
   /// As Scanner::Take.
-  std::optional<std::vector<Row>> TakeRows(ScannerId id, std::size_t count);
+  std::optional<std::vector<PackedRow>> TakeRows(ScannerId id, std::size_t count);
   const Scanner& GetScanner(ScannerId id) { return FindScan(id).scanner; }
   void CloseScanner(ScannerId id);
 

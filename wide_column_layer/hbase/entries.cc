@@ -23,6 +23,9 @@ constexpr std::size_t kStorePrefixSize = sizeof(kCellSection) + sizeof(Store::id
 constexpr std::size_t kVersionSize = sizeof(Timestamp) + sizeof(kPut) + sizeof(Sequence);
 constexpr std::string_view kEndOfBytes("\0\0", 2);
 
+// Besides the row.
+constexpr std::size_t kUsualKeyBytes = 64;
+
 // A step is far cheaper than a seek, and what is looked for is usually near.
 constexpr int kStepsBeforeSeeking = 8;
 
@@ -41,6 +44,7 @@ std::string Store::Prefix() const {
 
 std::string Store::PrefixOf(std::string_view row) const {
   std::string key = Prefix();
+  key.reserve(kUsualKeyBytes + row.size());
   AppendKeyBytes(key, row);
   return key;
 }
@@ -92,15 +96,19 @@ void StoreCursor::EnterRow() {
 
 bool StoreCursor::EnterColumn() {
   if (!cursor_->key().starts_with(row_prefix_)) return false;
-  column_prefix_ = EntryKey(cursor_->key()).ColumnPrefix();
-  const std::string_view column = std::string_view(column_prefix_).substr(row_prefix_.size());
-  if (column.front() == kOneColumn) qualifier_ = KeyReader(column.substr(1)).ReadBytes();
-  return true;
-}
+  const std::string_view prefix = EntryKey(cursor_->key()).ColumnPrefix();
+  // Neighbours are mostly of one size, and then this is much cheaper than assigning.
+  if (column_prefix_.size() != prefix.size()) column_prefix_.resize(prefix.size());
+  prefix.copy(column_prefix_.data(), prefix.size());
 
-std::optional<std::string_view> StoreCursor::qualifier() const {
-  if (column_prefix_[row_prefix_.size()] == kWholeFamily) return std::nullopt;
-  return qualifier_;
+  qualifier_.reset();
+  if (prefix[row_prefix_.size()] == kWholeFamily) return true;
+  const std::string_view encoded = std::string_view(column_prefix_).substr(row_prefix_.size() + 1);
+  qualifier_ = encoded.substr(0, encoded.size() - kEndOfBytes.size());
+  if (std::ranges::count(*qualifier_, '\0') > 0) {
+    qualifier_ = unescaped_ = KeyReader(encoded).ReadBytes();
+  }
+  return true;
 }
 
 void StoreCursor::LeaveColumn() { SkipPast(column_prefix_); }

@@ -72,8 +72,13 @@ class StoreCursor {
   /// Starts on the column that the cursor is at, unless the row has ended.
   bool EnterColumn();
   bool IsInColumn() const { return cursor_->key().starts_with(column_prefix_); }
+  /// Moves to the next entry, and returns whether that is of the same column.
+  bool StepInColumn() {
+    cursor_->Next();
+    return IsInColumn();
+  }
   /// Nothing among the family's markers.
-  std::optional<std::string_view> qualifier() const;
+  std::optional<std::string_view> qualifier() const { return qualifier_; }
 
   void LeaveColumn();
   void LeaveRow();
@@ -86,7 +91,8 @@ class StoreCursor {
   std::unique_ptr<storage::Cursor> cursor_;
   std::string row_prefix_;
   std::string column_prefix_;
-  std::string qualifier_;
+  std::optional<std::string_view> qualifier_;
+  std::string unescaped_;  // The qualifier, if it has a zero byte.
 };
 
 /// Is shown the entries of a row in order, and says what each amounts to. Reads and compactions

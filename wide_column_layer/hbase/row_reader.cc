@@ -12,17 +12,21 @@ namespace {
 
 using Reach = Skip::Reach;
 
+// A row is expected to be as large as the one before, up to this.
+constexpr std::size_t kMostRoom = 2048;
+
 storage::KeyRange KeysOf(const Store& store, const storage::KeyRange& rows) {
   return {store.PrefixOf(rows.begin),
           rows.end.empty() ? storage::KeyAfterPrefix(store.Prefix()) : store.PrefixOf(rows.end)};
 }
 
-Cell CellOf(const CellView& view, Shown shown) {
-  Cell cell{.timestamp = view.timestamp};
-  cell.column.append(view.family).append(1, ':').append(view.qualifier);
-  if (shown == Shown::kValue) cell.value = view.value;
-  if (shown == Shown::kLength) AppendBig<std::int32_t>(cell.value, view.value.size());
-  return cell;
+/// The filter's last word on a row.
+PackedRow Reviewed(const PackedRow& row, Filter& filter) {
+  PackedRow kept(row.key(), row.size_bytes());
+  row.ForEach([&](const PackedRow::CellRef& cell) {
+    if (filter.Keeps(cell)) kept.Add(cell);
+  });
+  return kept;
 }
 
 /// Nothing if the column is wanted.
@@ -76,14 +80,14 @@ std::string_view RowReader::NextEncodedRow() const {
   return next;
 }
 
-std::optional<Row> RowReader::Next() {
+std::optional<PackedRow> RowReader::Next() {
   Filter* filter = query_.filter.get();
   const std::string encoded(NextEncodedRow());
   if (encoded.empty() || (filter != nullptr && filter->IsDone())) return std::nullopt;
 
-  Row row{.key = storage::KeyReader(encoded).ReadBytes()};
-  const bool is_skipped = filter != nullptr && filter->SkipsRow(row.key);
-  if (!is_skipped) row.cells.reserve(last_width_);
+  const std::string key = storage::KeyReader(encoded).ReadBytes();
+  const bool is_skipped = filter != nullptr && filter->SkipsRow(key);
+  PackedRow row(key, is_skipped ? 0 : std::min(last_size_.value_or(kMostRoom), kMostRoom));
   const bool is_backward = direction_ == Direction::kBackward;
   for (Lane& lane : lanes_) {
     if (lane.source.is_closed || lane.cursor.EncodedRow() != encoded) continue;
@@ -95,13 +99,21 @@ std::optional<Row> RowReader::Next() {
     if (!is_skipped) ReadFamily(lane, row);
     is_backward ? lane.cursor.raw().SeekBefore(start) : lane.cursor.LeaveRow();
   }
-  last_width_ = row.cells.size();
+  last_size_ = row.size_bytes();
   if (filter == nullptr) return row;
 
-  if (!is_skipped) filter->EditRow(row.cells);
-  if (!row.cells.empty() && filter->DropsRow()) row.cells.clear();
+  if (!row.empty() && filter->NeedsWholeRows()) row = Reviewed(row, *filter);
+  if (!row.empty() && filter->DropsRow()) row = PackedRow(key);
   filter->EndRow();
   return row;
+}
+
+void RowReader::AddCell(const CellView& cell, Shown shown, PackedRow& row) {
+  column_.erase(cell.family.size() + 1).append(cell.qualifier);
+  if (shown == Shown::kValue) return row.Add({column_, cell.timestamp, cell.value});
+  std::string stand_in;
+  if (shown == Shown::kLength) AppendBig<std::int32_t>(stand_in, cell.value.size());
+  row.Add({column_, cell.timestamp, stand_in});
 }
 
 bool RowReader::IsClosedByFilter(Lane& lane) const {
@@ -109,8 +121,9 @@ bool RowReader::IsClosedByFilter(Lane& lane) const {
   return lane.source.is_closed;
 }
 
-void RowReader::ReadFamily(Lane& lane, Row& row) {
+void RowReader::ReadFamily(Lane& lane, PackedRow& row) {
   lane.sieve.StartRow();
+  column_.assign(lane.source.store.family.name).push_back(':');
   while (!IsClosedByFilter(lane) && lane.cursor.EnterColumn()) {
     const auto unwanted = SkipToWanted(lane.source.qualifiers, lane.cursor.qualifier());
     const Skip skip = unwanted ? *unwanted : ReadColumn(lane, row);
@@ -123,11 +136,12 @@ void RowReader::ReadFamily(Lane& lane, Row& row) {
 
 // A filter is shown every live version, not just the newest. So one that rejects the newest value
 // can bring an older one to light, as it does in HBase.
-Skip RowReader::ReadColumn(Lane& lane, Row& row) {
+Skip RowReader::ReadColumn(Lane& lane, PackedRow& row) {
   storage::Cursor& cursor = lane.cursor.raw();
   const std::optional<std::string_view> qualifier = lane.cursor.qualifier();
   lane.sieve.StartColumn(/*is_of_family_markers=*/!qualifier);
-  for (std::int32_t taken = 0; lane.cursor.IsInColumn(); cursor.Next()) {
+  std::int32_t taken = 0;
+  for (bool is_in_column = true; is_in_column; is_in_column = lane.cursor.StepInColumn()) {
     ++work_;
     const EntryKey entry(cursor.key());
     if (entry.sequence() > query_.read_point) continue;
@@ -140,7 +154,7 @@ Skip RowReader::ReadColumn(Lane& lane, Row& row) {
                         cursor.value()};
     const Verdict verdict = query_.filter ? query_.filter->Judge(cell) : kInclude;
     if (verdict.includes && taken++ == query_.versions) break;
-    if (verdict.includes) row.cells.push_back(CellOf(cell, verdict.shown));
+    if (verdict.includes) AddCell(cell, verdict.shown, row);
     if (verdict.skip.reach != Reach::kNothing) return verdict.skip;
     if (query_.filter ? query_.filter->IsDone() : taken == query_.versions) break;
   }

@@ -46,7 +46,7 @@ class RowReader {
             Timestamp now, Direction direction = Direction::kForward);
 
   /// The next row that has any entry. It may have no cell to show, so that no call takes long.
-  std::optional<Row> Next();
+  std::optional<PackedRow> Next();
 
   /// How many entries have been looked at.
   std::size_t work() const { return work_; }
@@ -59,15 +59,17 @@ class RowReader {
   };
 
   std::string_view NextEncodedRow() const;
-  void ReadFamily(Lane& lane, Row& row);
-  Skip ReadColumn(Lane& lane, Row& row);
+  void ReadFamily(Lane& lane, PackedRow& row);
+  Skip ReadColumn(Lane& lane, PackedRow& row);
+  void AddCell(const CellView& cell, Shown shown, PackedRow& row);
   bool IsClosedByFilter(Lane& lane) const;
 
   Query& query_;
   Direction direction_;
   std::vector<Lane> lanes_;
   std::size_t work_ = 0;
-  std::size_t last_width_ = 0;
+  std::optional<std::size_t> last_size_;
+  std::string column_;  // Of the cell that is being added.
 };
 
 }  // namespace gemel::hbase

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "wide_column_layer/hbase/error.h"
 
@@ -12,7 +13,6 @@ using Direction = RowReader::Direction;
 using storage::KeyAfter;
 
 constexpr std::size_t kEntriesPerTurn = 16384;
-constexpr std::size_t kEnoughBytes = std::size_t{64} << 20;
 
 storage::KeyRange RowsOf(const ScanOptions& options) {
   const auto after = [](const std::string& row) { return row.empty() ? row : KeyAfter(row); };
@@ -40,47 +40,48 @@ Scanner::Scanner(const Table& table, const ScanOptions& options, Sequence read_p
   }
 }
 
-std::optional<std::vector<Row>> Scanner::Take(const storage::Reader& reader, Timestamp now,
-                                              std::size_t count) {
+std::optional<std::vector<PackedRow>> Scanner::Take(const storage::Reader& reader, Timestamp now,
+                                                    std::size_t count) {
   if (!HasEnough(count)) ReadAhead(reader, now, count);
   if (!HasEnough(count)) return std::nullopt;
-  std::vector<Row> rows(std::min(count, found_.size()));
-  for (Row& row : rows) {
-    row = std::move(found_.front());
-    found_.pop_front();
-    found_bytes_ -= SizeOf(row);
-  }
+  const auto end = found_.begin() + std::min(count, found_.size());
+  std::vector<PackedRow> rows(std::make_move_iterator(found_.begin()),
+                              std::make_move_iterator(end));
+  found_.erase(found_.begin(), end);
+  for (const PackedRow& row : rows) found_bytes_ -= row.size_bytes();
   return rows;
 }
 
 bool Scanner::HasEnough(std::size_t count) const {
-  return is_at_end_ || found_.size() >= count || found_bytes_ >= kEnoughBytes;
+  return is_at_end_ || found_.size() >= count || found_bytes_ >= kEnoughScannedBytes;
 }
 
 void Scanner::ReadAhead(const storage::Reader& reader, Timestamp now, std::size_t count) {
   RowReader rows(reader, query_, rows_left_, now, direction_);
   while (!HasEnough(count) && rows.work() < kEntriesPerTurn) {
-    std::optional<Row> row = rows.Next();
+    std::optional<PackedRow> row = rows.Next();
     is_at_end_ = !row;
     if (is_at_end_) return;
     if (direction_ == Direction::kForward) {
-      rows_left_.begin.assign(row->key).push_back('\0');
+      rows_left_.begin.assign(row->key()).push_back('\0');
     } else {
-      rows_left_.end = row->key;
+      rows_left_.end = row->key();
     }
-    if (!row->cells.empty()) Keep(std::move(*row));
+    if (!row->empty()) Keep(std::move(*row));
   }
 }
 
-void Scanner::Keep(Row row) {
-  if (batch_ == 0 || row.cells.size() <= batch_) {
-    found_bytes_ += SizeOf(row);
+void Scanner::Keep(PackedRow row) {
+  if (batch_ == 0 || row.size() <= batch_) {
+    found_bytes_ += row.size_bytes();
     return found_.push_back(std::move(row));
   }
-  for (std::size_t taken = 0; taken < row.cells.size(); taken += batch_) {
-    const auto first = std::make_move_iterator(row.cells.begin()) + taken;
-    Keep({row.key, {first, first + std::min(batch_, row.cells.size() - taken)}});
-  }
+  PackedRow piece(row.key());
+  row.ForEach([&](const PackedRow::CellRef& cell) {
+    if (piece.size() == batch_) Keep(std::exchange(piece, PackedRow(row.key())));
+    piece.Add(cell);
+  });
+  Keep(std::move(piece));
 }
 
 }  // namespace gemel::hbase

@@ -18,8 +18,8 @@ class Scanner {
 
   /// The next `count` rows, or fewer at the end or if they are large. Nothing if it has worked for
   /// some milliseconds without finding them all: ask again.
-  std::optional<std::vector<Row>> Take(const storage::Reader& reader, Timestamp now,
-                                       std::size_t count);
+  std::optional<std::vector<PackedRow>> Take(const storage::Reader& reader, Timestamp now,
+                                             std::size_t count);
 
   const std::string& table() const { return table_; }
   std::uint64_t table_id() const { return table_id_; }
@@ -29,7 +29,7 @@ class Scanner {
  private:
   bool HasEnough(std::size_t count) const;
   void ReadAhead(const storage::Reader& reader, Timestamp now, std::size_t count);
-  void Keep(Row row);
+  void Keep(PackedRow row);
 
   std::string table_;
   std::uint64_t table_id_;
@@ -40,7 +40,7 @@ class Scanner {
 
   storage::KeyRange rows_left_;
   bool is_at_end_ = false;
-  std::deque<Row> found_;
+  std::deque<PackedRow> found_;
   std::size_t found_bytes_ = 0;
 };
 

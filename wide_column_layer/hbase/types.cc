@@ -2,12 +2,24 @@
 
 #include <fmt/core.h>
 
+#include "wide_column_layer/hbase/packed_row.h"
+
 namespace gemel::hbase {
 
-std::size_t SizeOf(const Row& row) {
-  std::size_t size = sizeof(Row) + row.key.size();
-  for (const Cell& cell : row.cells) size += sizeof(Cell) + cell.column.size() + cell.value.size();
-  return size;
+Row PackedRow::Unpack() const {
+  Row row{.key = std::string(key())};
+  row.cells.reserve(size());
+  ForEach([&](const CellRef& cell) {
+    row.cells.push_back({std::string(cell.column), cell.timestamp, std::string(cell.value)});
+  });
+  return row;
+}
+
+std::vector<Row> Unpack(const std::vector<PackedRow>& rows) {
+  std::vector<Row> unpacked;
+  unpacked.reserve(rows.size());
+  for (const PackedRow& row : rows) unpacked.push_back(row.Unpack());
+  return unpacked;
 }
 
 std::string Printable(std::string_view bytes) {

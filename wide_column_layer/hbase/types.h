@@ -103,9 +103,6 @@ struct ColumnName {
   std::optional<std::string_view> qualifier;
 };
 
-/// About what it takes in memory.
-std::size_t SizeOf(const Row& row);
-
 /// As HBase prints bytes: \xNN for a backslash and for all that is not printable ASCII.
 std::string Printable(std::string_view bytes);
 

@@ -19,6 +19,7 @@ public class Timer {
   static final int COLUMNS = 10;
   static final int VALUE_BYTES = 100;
   static final int ROWS_PER_SCAN = 100;
+  static final int KEYS = 1_000_000_000;
   static final byte[] FAMILY = Bytes.toBytes("f");
   static final TableName READS = TableName.valueOf("reads");
   static final TableName WRITES = TableName.valueOf("writes");
@@ -40,17 +41,19 @@ public class Timer {
   }
 
   static byte[] keyOf(int number) {
-    return Bytes.toBytes("user" + (1_000_000_000 + number));
+    return Bytes.toBytes("user" + (KEYS + number));
   }
 
   static void expect(int cells, int wanted) {
     if (cells != wanted) throw new IllegalStateException(cells + " cells, not " + wanted);
   }
 
-  Put putOf(int row) {
+  Put putOf(int row, int firstColumn, int columns) {
     // `gemel serve --temp` keeps no log either.
     Put put = new Put(keyOf(row)).setDurability(Durability.SKIP_WAL);
-    for (int i = 0; i < COLUMNS; i++) put.addColumn(FAMILY, qualifiers[i], values[i]);
+    for (int i = firstColumn; i < firstColumn + columns; i++) {
+      put.addColumn(FAMILY, qualifiers[i], values[i]);
+    }
     return put;
   }
 
@@ -61,7 +64,7 @@ public class Timer {
           TableDescriptorBuilder.newBuilder(table).setColumnFamily(family).build());
     }
     try (BufferedMutator mutator = connection.getBufferedMutator(READS)) {
-      for (int row = 0; row < rows; row++) mutator.mutate(putOf(row));
+      for (int row = 0; row < rows; row++) mutator.mutate(putOf(row, 0, COLUMNS));
     }
   }
 
@@ -77,10 +80,12 @@ public class Timer {
 
   long work(String operation, long deadline) throws IOException {
     long done = 0;
-    try (Table table = connection.getTable(operation.equals("put") ? WRITES : READS)) {
+    boolean reads = operation.equals("get") || operation.equals("scan");
+    try (Table table = connection.getTable(reads ? READS : WRITES)) {
       for (; System.nanoTime() < deadline; done++) {
         switch (operation) {
-          case "put" -> table.put(putOf(random.nextInt(rows)));
+          case "insert" -> table.put(putOf(random.nextInt(KEYS), 0, COLUMNS));
+          case "update" -> table.put(putOf(random.nextInt(rows), random.nextInt(COLUMNS), 1));
           case "get" -> expect(table.get(new Get(keyOf(random.nextInt(rows)))).size(), COLUMNS);
           case "scan" -> scan(table);
           default -> throw new IllegalArgumentException(operation);

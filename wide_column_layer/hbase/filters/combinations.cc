@@ -13,8 +13,8 @@ class List : public Filter {
  public:
   explicit List(std::vector<FilterPtr> filters) : filters_(std::move(filters)) {}
 
-  void EditRow(std::vector<Cell>& cells) override {
-    for (const FilterPtr& filter : filters_) filter->EditRow(cells);
+  bool Keeps(const PackedRow::CellRef& cell) const override {
+    return std::ranges::all_of(filters_, [&](const auto& filter) { return filter->Keeps(cell); });
   }
   void EndRow() override { std::ranges::for_each(filters_, &Filter::EndRow); }
   bool NeedsWholeRows() const override {

@@ -8,9 +8,8 @@
 #include <compare>
 #include <memory>
 #include <string_view>
-#include <vector>
 
-#include "wide_column_layer/hbase/types.h"
+#include "wide_column_layer/hbase/packed_row.h"
 
 namespace gemel::hbase {
 
@@ -69,7 +68,8 @@ class Filter {
   virtual Verdict Judge(const CellView& /*cell*/) { return kInclude; }
   /// In place of Judge, after another filter has refused the cell: how far this one would skip.
   virtual Skip Hint(const CellView& /*cell*/) { return {}; }
-  virtual void EditRow(std::vector<Cell>& /*cells*/) {}
+  /// A second look at each cell, once the row is whole. Only if it NeedsWholeRows.
+  virtual bool Keeps(const PackedRow::CellRef& /*cell*/) const { return true; }
   /// Asked only if the row has any cell left.
   virtual bool DropsRow() { return false; }
   virtual void EndRow() {}

@@ -313,9 +313,9 @@ class SingleColumnValueExcludeFilter final : public SingleColumnValueFilter {
  public:
   using SingleColumnValueFilter::SingleColumnValueFilter;
 
-  void EditRow(std::vector<Cell>& cells) override {
-    const std::string tested = column().family + ":" + column().qualifier;
-    std::erase_if(cells, [&](const Cell& cell) { return cell.column == tested; });
+  bool Keeps(const PackedRow::CellRef& cell) const override {
+    const auto [family, qualifier] = ColumnName(cell.column);
+    return !column().Holds({family, *qualifier});
   }
 };
 
@@ -333,8 +333,8 @@ class DependentColumnFilter final : public Filter {
     times_.insert(cell.timestamp);
     return drops_column_ ? kSkipCell : kInclude;
   }
-  void EditRow(std::vector<Cell>& cells) override {
-    std::erase_if(cells, [this](const Cell& cell) { return !times_.contains(cell.timestamp); });
+  bool Keeps(const PackedRow::CellRef& cell) const override {
+    return times_.contains(cell.timestamp);
   }
   void EndRow() override { times_.clear(); }
   bool NeedsWholeRows() const override { return true; }

@@ -1,32 +1,8 @@
 #include "wide_column_layer/hbase/gateway/conversions.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace gemel::hbase {
-namespace {
-
-void MoveInto(thrift::Version& version, Cell& cell) {
-  version.value = std::move(cell.value);
-  version.timestamp = cell.timestamp;
-}
-
-Row RowOf(thrift::RowResult& result) {
-  Row row{.key = std::move(result.row)};
-  row.cells.reserve(result.columns.size() + result.sorted_columns.size());
-  for (auto& [column, version] : result.columns) {
-    row.cells.push_back({column, version.timestamp, std::move(version.value)});
-  }
-  // A map has "f1:a" before "f:a".
-  std::ranges::sort(row.cells, {}, [](const Cell& cell) { return ColumnName(cell.column); });
-  for (thrift::NamedVersion& named : result.sorted_columns) {
-    row.cells.push_back(
-        {std::move(named.column), named.version.timestamp, std::move(named.version.value)});
-  }
-  return row;
-}
-
-}  // namespace
 
 thrift::FamilyDescriptor ToThrift(const Family& family) {
   thrift::FamilyDescriptor descriptor;
@@ -85,13 +61,16 @@ ScanOptions FromThrift(const thrift::Scan& scan) {
           .selection = {scan.columns, scan.__isset.before ? scan.before : kLatest},
           .filter = scan.__isset.filter ? std::optional(scan.filter) : std::nullopt,
           .batch = scan.batch,
-.shape = scan.sorts_columns ? RowShape::kSortedList : RowShape::kMap};
+          .shape = scan.sorts_columns ? RowShape::kSortedList : RowShape::kMap};
 }
 
 std::vector<thrift::Version> ToThrift(std::vector<Cell> cells) {
   std::vector<thrift::Version> versions;
   versions.reserve(cells.size());
-  for (Cell& cell : cells) MoveInto(versions.emplace_back(), cell);
+  for (Cell& cell : cells) {
+    versions.emplace_back().value = std::move(cell.value);
+    versions.back().timestamp = cell.timestamp;
+  }
   return versions;
 }
 
@@ -102,34 +81,6 @@ std::vector<Cell> FromThrift(std::vector<thrift::Version> versions) {
     cells.push_back({.timestamp = version.timestamp, .value = std::move(version.value)});
   }
   return cells;
-}
-
-thrift::RowResult ToThrift(Row row, RowShape shape) {
-  thrift::RowResult result;
-  result.row = std::move(row.key);
-  if (shape == RowShape::kMap) {
-    result.__isset.columns = true;
-    for (Cell& cell : row.cells) {
-      MoveInto(result.columns.try_emplace(result.columns.end(), std::move(cell.column))->second,
-               cell);
-    }
-    return result;
-  }
-  result.__isset.sorted_columns = true;
-  result.sorted_columns.reserve(row.cells.size());
-  for (Cell& cell : row.cells) {
-    thrift::NamedVersion& named = result.sorted_columns.emplace_back();
-    named.column = std::move(cell.column);
-    MoveInto(named.version, cell);
-  }
-  return result;
-}
-
-std::vector<Row> FromThrift(std::vector<thrift::RowResult> results) {
-  std::vector<Row> rows;
-  rows.reserve(results.size());
-  for (thrift::RowResult& result : results) rows.push_back(RowOf(result));
-  return rows;
 }
 
 }  // namespace gemel::hbase

@@ -22,7 +22,4 @@ ScanOptions FromThrift(const thrift::Scan& scan);
 std::vector<thrift::Version> ToThrift(std::vector<Cell> cells);
 std::vector<Cell> FromThrift(std::vector<thrift::Version> versions);
 
-thrift::RowResult ToThrift(Row row, RowShape shape);
-std::vector<Row> FromThrift(std::vector<thrift::RowResult> results);
-
 }  // namespace gemel::hbase

@@ -128,7 +128,8 @@ class Handler final : public thrift::HbaseIf {
   void getRow(Results& found, Bytes table, Bytes row, Attributes with) override {
     getRowsWithColumnsTs(found, table, {row}, {}, kLatest, with);
   }
-  void getRowTs(Results& found, Bytes table, Bytes row, Timestamp before, Attributes with) override {
+  void getRowTs(Results& found, Bytes table, Bytes row, Timestamp before,
+                Attributes with) override {
     getRowsWithColumnsTs(found, table, {row}, {}, before, with);
   }
   void getRowWithColumns(Results& found, Bytes table, Bytes row, Names columns,
@@ -150,20 +151,23 @@ class Handler final : public thrift::HbaseIf {
                           Attributes with) override {
     getRowsWithColumnsTs(found, table, rows, columns, kLatest, with);
   }
-  void getRowsWithColumnsTs(Results& found, Bytes table, Names rows, Names columns, Timestamp before,
+  void getRowsWithColumnsTs(Results&, Bytes table, Names rows, Names columns, Timestamp before,
                             Attributes with) override {
     RefuseAny(with);
     const Selection selection{columns, before};
     Guarded([&] {
       if (rows.size() > 1) CheckBatchIsServed(table);
+      RowReply reply;
       std::size_t size = 0;
       for (const std::string& key : rows) {
-        Row row{key, database().Get(table, key, selection)};
-        if ((size += SizeOf(row)) > kLargestReply) {
+        PackedRow row = database().GetPacked(table, key, selection);
+        size += row.size_bytes();
+        if (size > kLargestReply) {
           throw Error(kDoNotRetry, "a reply takes at most {} MiB", kLargestReply >> 20);
         }
-        if (!row.cells.empty()) found.push_back(ToThrift(std::move(row), RowShape::kMap));
+        if (!row.empty()) reply.rows.push_back(std::move(row));
       }
+      call_.rows = std::move(reply);
     });
   }
 
@@ -236,9 +240,8 @@ class Handler final : public thrift::HbaseIf {
   // Writes that read first.
 
   std::int64_t atomicIncrement(Bytes table, Bytes row, Bytes column, std::int64_t amount) override {
-    return Guarded([&] {
-      return MustWait(table, row) ? 0 : Increment(table, row, column, amount);
-    });
+    return Guarded(
+        [&] { return MustWait(table, row) ? 0 : Increment(table, row, column, amount); });
   }
   void increment(const thrift::Increment& request) override { incrementRows({request}); }
   void incrementRows(const std::vector<thrift::Increment>& requests) override {
@@ -303,18 +306,13 @@ class Handler final : public thrift::HbaseIf {
     return Open(table, {.start = start, .stop = stop, .selection = {columns, before}}, with);
   }
   void scannerGet(Results& found, ScannerId id) override { scannerGetList(found, id, 1); }
-  void scannerGetList(Results& found, ScannerId id, std::int32_t count) override {
+  void scannerGetList(Results&, ScannerId id, std::int32_t count) override {
     Guarded<Declares::kIllegalArgument>([&] {
       if (count < 0) throw Error(kIllegalArgument, "the number of rows cannot be negative");
-      std::optional<std::vector<Row>> rows = database().TakeRows(id, count);
-      if (!rows) {
+      if (auto rows = database().TakeRows(id, count)) {
+        call_.rows = {std::move(*rows), database().GetScanner(id).shape()};
+      } else {
         call_.need = Call::Need::kAnotherTurn;
-        return;
-      }
-      const RowShape shape = database().GetScanner(id).shape();
-      found.reserve(rows->size());
-      for (Row& row : *rows) {
-        found.push_back(ToThrift(std::move(row), shape));
       }
     });
   }
@@ -349,8 +347,9 @@ class Handler final : public thrift::HbaseIf {
     const auto* recent = gateway_.recent_writes().Find(database().Now(), table, row);
     if (recent == nullptr) return false;
     const auto keeps_versions = [](const Store& store) { return store.family.versions > 1; };
-    const bool would_replace = recent->session == session_ &&
-                               std::ranges::any_of(database().GetTable(table).stores, keeps_versions);
+    const bool would_replace =
+        recent->session == session_ &&
+        std::ranges::any_of(database().GetTable(table).stores, keeps_versions);
     if (!recent->is_delete && !would_replace) return false;
     call_.need = Call::Need::kNextMillisecond;
     return true;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "wide_column_layer/hbase/gateway/row_replies.h"
 #include "wide_column_layer/hbase/gateway/service.h"
 #include "wide_column_layer/hbase/gateway/thrift.h"
 
@@ -16,6 +17,8 @@ struct Call {
   Need need = Need::kNothing;
   bool has_waited = false;
   std::optional<Compaction> compaction;
+  /// If set, this is the answer, in place of the empty list that the handler gave Thrift.
+  std::optional<RowReply> rows;
 };
 
 /// `session` tells one client's writes from another's.

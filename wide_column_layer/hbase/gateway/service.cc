@@ -83,6 +83,10 @@ class GatewaySession final : public Session {
     WriteMessage(output, [this] {
       if (!processor_.process(protocol_, protocol_, nullptr)) throw TException("it is not a call");
     });
+    if (call_.rows) {
+      output.resize(start);
+      WriteMessage(output, [this] { WriteRowReply(*protocol_, walker_->message(), *call_.rows); });
+    }
     if (call_.need == Call::Need::kNothing) {
       unsent_.push_back(walker_->message());
       call_ = {};
@@ -100,6 +104,7 @@ class GatewaySession final : public Session {
     transport_->WriteTo(output);
     try {
       write();
+      transport_->flush();
     } catch (...) {
       output.resize(start);
       throw;
@@ -111,7 +116,8 @@ class GatewaySession final : public Session {
 
   void Refuse(std::string& output, const Message& call, const std::string& cause) {
     WriteMessage(output, [&] {
-      protocol_->writeMessageBegin(call.method, apache::thrift::protocol::T_EXCEPTION, call.call_id);
+      protocol_->writeMessageBegin(call.method, apache::thrift::protocol::T_EXCEPTION,
+                                   call.call_id);
       TApplicationException(TApplicationException::INTERNAL_ERROR, cause).write(protocol_.get());
       protocol_->writeMessageEnd();
     });

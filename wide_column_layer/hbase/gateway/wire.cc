@@ -20,6 +20,11 @@ constexpr std::size_t kMostValues = 8'000'000;
 
 }  // namespace
 
+void ByteTransport::MakeRoomFor(std::size_t size) {
+  constexpr std::size_t kLeastSpare = 256;
+  written_->resize(end_ + size + std::max(kLeastSpare, (end_ - start_) / 2));
+}
+
 std::shared_ptr<ThriftProtocol> MakeProtocol(Encoding encoding,
                                              const std::shared_ptr<ByteTransport>& transport) {
   constexpr std::int32_t kNoLimit = 0;

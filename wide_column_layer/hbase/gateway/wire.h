@@ -1,7 +1,7 @@
 // Apache Thrift, without its sockets.
 //
-// Thrift's own transports block until bytes arrive, and a session may not. So here Thrift reads from
-// bytes that are known to hold a whole message, and writes to the end of a buffer.
+// Thrift's own transports block until bytes arrive, and a session may not. So here Thrift reads
+// from bytes that are known to hold a whole message, and writes to the end of a buffer.
 #pragma once
 
 #include <thrift/protocol/TProtocol.h>
@@ -9,6 +9,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -34,29 +35,48 @@ class ByteTransport final : public apache::thrift::transport::TVirtualTransport<
 
   void ReadFrom(std::string_view bytes) { unread_ = bytes; }
   std::string_view unread() const { return unread_; }
-  void WriteTo(std::string& bytes) { written_ = &bytes; }
+  std::string_view Take(std::size_t size) {
+    if (size > unread_.size()) throw Shortage(size - unread_.size());
+    const std::string_view bytes(unread_.data(), size);
+    unread_.remove_prefix(size);
+    return bytes;
+  }
+
+  /// Adds to the end of `bytes`, which have spare room after them until the next flush.
+  void WriteTo(std::string& bytes) {
+    written_ = &bytes;
+    start_ = end_ = bytes.size();
+  }
   void OnFlush(std::function<void()> action) { on_flush_ = std::move(action); }
 
   // Thrift calls these.
-  void flush() override { on_flush_(); }
+  void flush() override {
+    written_->resize(end_);
+    on_flush_();
+  }
   std::uint32_t read(std::uint8_t* into, std::uint32_t size) { return readAll(into, size); }
   std::uint32_t readAll(std::uint8_t* into, std::uint32_t size) {
-    if (size > unread_.size()) throw Shortage(size - unread_.size());
-    unread_.copy(reinterpret_cast<char*>(into), size);
-    consume(size);
+    std::memcpy(into, Take(size).data(), size);
     return size;
   }
   const std::uint8_t* borrow(std::uint8_t* /*scratch*/, const std::uint32_t* size) const {
-    return *size <= unread_.size() ? reinterpret_cast<const std::uint8_t*>(unread_.data()) : nullptr;
+    return *size <= unread_.size() ? reinterpret_cast<const std::uint8_t*>(unread_.data())
+                                   : nullptr;
   }
   void consume(std::uint32_t size) { unread_.remove_prefix(size); }
   void write(const std::uint8_t* bytes, std::uint32_t size) {
-    written_->append(reinterpret_cast<const char*>(bytes), size);
+    if (end_ + size > written_->size()) MakeRoomFor(size);
+    std::memcpy(written_->data() + end_, bytes, size);
+    end_ += size;
   }
 
  private:
+  void MakeRoomFor(std::size_t size);
+
   std::string_view unread_;
   std::string* written_ = nullptr;
+  std::size_t start_ = 0;
+  std::size_t end_ = 0;
   std::function<void()> on_flush_ = [] {};
 };
 
@@ -87,8 +107,8 @@ class MessageWalker {
 
   explicit MessageWalker(Encoding encoding) : protocol_(MakeProtocol(encoding, transport_)) {}
 
-  /// Whether all of the message at the front of `input` is there. Once it has said so, the next call
-  /// starts on another. Throws TException if the message is malformed or too large.
+  /// Whether all of the message at the front of `input` is there. Once it has said so, the next
+  /// call starts on another. Throws TException if the message is malformed or too large.
   bool IsWhole(std::string_view input);
   const Message& message() const { return message_; }
 

@@ -1,6 +1,6 @@
 """Times puts, gets and scans on Gemel and on real HBase, turn and turn about.
 
-    benchmark.py BUILD_FOLDER [ROUNDS]
+    time_hbase.py BUILD_FOLDER [ROUNDS]
 
 It runs under `scripts/real-servers --timing-hbase`, which starts HBase.
 """
@@ -15,8 +15,9 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 ROWS = "50000"
-SECONDS = 1
-PHASES = [(operation, threads) for operation in ("put", "get", "scan") for threads in (1, 8)]
+SECONDS = 0.75
+OPERATIONS = "get", "scan", "update", "insert"
+PHASES = [(operation, threads) for operation in OPERATIONS for threads in (1, 8)]
 
 # The JVM counts as warm once this many rounds in a row have not beaten its best by 5%.
 CALM_ROUNDS = 3
