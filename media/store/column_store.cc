@@ -1,14 +1,15 @@
 // A description is one partition with a row for each path (mpeg7/shredding.h). CQL answers only
 // questions that a table was laid out for, so each kind of question has its own:
 //
-//   descriptions           (name), position -> path, field, value     all of one description
-//   descriptions_by_field  (field), name, position -> path, value     one field of all of them
-//   objects                (name), position -> type, colour, ...      the shapes of one file
-//   blobs                  (name), position -> data                   the original, in chunks
-//   scenes                 (name) -> its summary, indexed             searches and histograms
+//   descriptions           (name), edition, position -> path, field, value    one description
+//   descriptions_by_field  (field), name, edition, position -> path, value    one field of all
+//   objects                (name), edition, position -> type, colour, ...     the shapes of a file
+//   blobs                  (name), edition, position -> data                  the original
+//   scenes                 (name) -> its edition and summary, indexed         searches, histograms
 //
-// No write spans partitions atomically. So an entry's row in `scenes` is first bare, and gets its
-// summary last. Until then the entry is not found, and loading it again clears what was left.
+// No write spans partitions atomically. So a load writes a new edition beside the old, switches to
+// it with one write to `scenes`, and only then deletes the old. If it is cut off, the entry is
+// whole in one edition, and the next load clears what is left of the other.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -33,34 +34,49 @@ constexpr std::string_view kCreateKeyspace =
     "WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}";
 constexpr std::array kCreateTables{
     "CREATE TABLE IF NOT EXISTS @.descriptions "
-    "(name text, position int, path text, field text, value text, PRIMARY KEY (name, position))",
+    "(name text, edition int, position int, path text, field text, value text, "
+    "PRIMARY KEY (name, edition, position))",
     "CREATE MATERIALIZED VIEW IF NOT EXISTS @.descriptions_by_field "
     "AS SELECT * FROM @.descriptions "
-    "WHERE field IS NOT NULL AND name IS NOT NULL AND position IS NOT NULL "
-    "PRIMARY KEY (field, name, position)",
-    "CREATE TABLE IF NOT EXISTS @.objects (name text, position int, type text, colour text, "
-    "instances bigint, volume double, PRIMARY KEY (name, position))",
+    "WHERE field IS NOT NULL AND name IS NOT NULL AND edition IS NOT NULL "
+    "AND position IS NOT NULL PRIMARY KEY (field, name, edition, position)",
+    "CREATE TABLE IF NOT EXISTS @.objects (name text, edition int, position int, type text, "
+    "colour text, instances bigint, volume double, PRIMARY KEY (name, edition, position))",
     "CREATE TABLE IF NOT EXISTS @.blobs "
-    "(name text, position int, data blob, PRIMARY KEY (name, position))",
+    "(name text, edition int, position int, data blob, PRIMARY KEY (name, edition, position))",
 };
 constexpr std::string_view kCreateSummaries =
-    "CREATE TABLE IF NOT EXISTS @.{} (name text PRIMARY KEY, original_size bigint, volume double, "
-    "shapes frozen<map<text, bigint>>, histogram frozen<map<int, int>>, "
+    "CREATE TABLE IF NOT EXISTS @.{} (name text PRIMARY KEY, edition int, original_size bigint, "
+    "volume double, shapes frozen<map<text, bigint>>, histogram frozen<map<int, int>>, "
     "spread frozen<list<double>>, types set<text>, colours set<int>)";
-constexpr std::string_view kSummaryColumns =
-    "name, original_size, volume, shapes, histogram, spread";
+constexpr std::string_view kSummaryColumns = "name, edition, volume, shapes, histogram, spread";
 constexpr std::string_view kIndexed = "scenes";
 constexpr std::string_view kUnindexed = "unindexed_scenes";
 constexpr std::string_view kInsertRow =
-    "INSERT INTO @.descriptions (name, position, path, field, value) VALUES (?, ?, ?, ?, ?)";
+    "INSERT INTO @.descriptions (name, edition, position, path, field, value) "
+    "VALUES (?, ?, ?, ?, ?, ?)";
 constexpr std::string_view kSelectRows = "SELECT path, value FROM @.descriptions WHERE name = ?";
 
 /// In a keyspace that its user made with more replicas, a read then still sees the last load.
 constexpr auto kLevel = wide_column::Consistency::kLocalQuorum;
-/// After every position that a loaded description can have.
-constexpr std::int32_t kFirstAddedPosition = 1'000'000'000;
+/// Descriptors that are added to a description are an edition of their own, after all others.
+constexpr std::int32_t kAdditions = INT32_MAX;
 constexpr std::int32_t kRowsPerPage = 5000;
 constexpr std::int32_t kChunksPerPage = 16;
+
+/// The key of one load of one file.
+struct Edition {
+  std::string name;
+  /// From 1. A name whose first load was cut off is at 0.
+  std::int32_t number = 0;
+
+  /// The values of one of its rows, in any table: the key, and then `cells`.
+  Values Row(std::size_t position, const Values& cells) const {
+    Values row{name, Serialize(number), Serialize(static_cast<std::int32_t>(position))};
+    row.insert(row.end(), cells.begin(), cells.end());
+    return row;
+  }
+};
 
 void AppendElement(std::string& bytes, const std::string& text) {
   wide_column::AppendBytes(bytes, text);
@@ -107,8 +123,9 @@ std::optional<std::string> Serialized(std::optional<double> number) {
   return number ? std::optional(Serialize(*number)) : std::nullopt;
 }
 
-Values SummaryValues(const Entry& entry, const Summary& summary) {
-  return {Serialize(std::ssize(entry.original)),
+Values SummaryValues(const Entry& entry, const Edition& edition, const Summary& summary) {
+  return {Serialize(edition.number),
+          Serialize(std::ssize(entry.original)),
           Serialized(summary.volume),
           Collection(summary.shapes),
           Collection(summary.histogram),
@@ -136,12 +153,11 @@ void ReadSummary(CqlReply& row, const SummaryVisitor& visit) {
   if (is_complete) visit(name, summary);
 }
 
-std::vector<Values> RowsOf(const std::string& name, pugi::xml_node node, const std::string& path,
-                           std::int32_t position) {
+std::vector<Values> RowsOf(const Edition& edition, pugi::xml_node node, const std::string& path) {
   std::vector<Values> rows;
   VisitRows(node, path, [&](std::string_view row_path, std::string_view value) {
-    rows.push_back({name, Serialize(position++), std::string(row_path), FieldOf(row_path),
-                    std::string(value)});
+    rows.push_back(
+        edition.Row(rows.size(), {std::string(row_path), FieldOf(row_path), std::string(value)}));
   });
   return rows;
 }
@@ -182,47 +198,59 @@ class ColumnStore final : public Store {
   }
 
   std::size_t Put(std::span<const Entry> entries) override {
-    const std::size_t replaced = Clear(entries);
+    const std::map<std::string, std::int32_t> known = EditionsOf(entries);
+    for (const auto& [name, number] : known) DeleteEditions(">", {name, number});
+    // A bare row tells the next load that there may be something to clear.
+    for (const Entry& entry : entries) {
+      Write("INSERT INTO @.scenes (name) VALUES (?)", {{entry.name}});
+    }
+    AwaitWrites();
+
     std::vector<Values> summaries;
     for (const Entry& entry : entries) {
+      const Edition edition{entry.name, known.contains(entry.name) ? known.at(entry.name) + 1 : 1};
       const XmlFile xml(entry.xml);
-      Write(kInsertRow, RowsOf(entry.name, xml.document(), "", 0));
-      WriteObjects(entry.name, ObjectsIn(xml.root()));
-      WriteChunks(entry);
-      summaries.push_back(SummaryValues(entry, SummaryOf(xml.root())));
+      Write(kInsertRow, RowsOf(edition, xml.document(), ""));
+      WriteObjects(edition, ObjectsIn(xml.root()));
+      WriteChunks(edition, entry.original);
+      summaries.push_back(SummaryValues(entry, edition, SummaryOf(xml.root())));
     }
     AwaitWrites();
-    for (const std::string_view table : SummaryTables()) {
-      // Adding to a set leaves no tombstone, as assigning it would.
-      const std::string update = fmt::format(
-          "UPDATE @.{} SET original_size = ?, volume = ?, shapes = ?, histogram = ?, spread = ?, "
-          "types = types + ?, colours = colours + ? WHERE name = ?",
-          table);
-      for (const Values& summary : summaries) Write(update, {summary});
+
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      WriteSummary(summaries[i], known.contains(entries[i].name));
     }
     AwaitWrites();
-    return replaced;
+    for (const auto& [name, number] : known) DeleteEditions("<=", {name, number});
+    AwaitWrites();
+    return std::ranges::count_if(std::views::values(known), [](auto number) { return number > 0; });
   }
 
   std::optional<std::string> Xml(const std::string& name) override {
-    if (!OriginalSize(name)) return std::nullopt;
+    const std::optional<Stored> stored = Find(name);
+    if (!stored) return std::nullopt;
     pugi::xml_document xml;
     RowAssembler assembler(xml);
-    Select(kSelectRows, {name}, [&](CqlReply& row) {
-      const std::string_view path = row.NextValue().value_or("");
-      assembler.Add(path, row.NextValue().value_or(""));
-    });
+    Select("SELECT path, value FROM @.descriptions WHERE name = ? AND edition IN (?, ?)",
+           {name, Serialize(stored->edition), Serialize(kAdditions)}, [&](CqlReply& row) {
+             const std::string_view path = row.NextValue().value_or("");
+             assembler.Add(path, row.NextValue().value_or(""));
+           });
+    if (Find(name) != stored) throw Refusal("it was replaced while it was being read");
     return PrintXml(xml);
   }
 
   std::optional<std::string> Original(const std::string& name) override {
-    const std::optional<std::int64_t> size = OriginalSize(name);
-    if (!size) return std::nullopt;
+    const std::optional<Stored> stored = Find(name);
+    if (!stored) return std::nullopt;
     std::string bytes;
     Select(
-        "SELECT data FROM @.blobs WHERE name = ?", {name},
+        "SELECT data FROM @.blobs WHERE name = ? AND edition = ?",
+        {name, Serialize(stored->edition)},
         [&](CqlReply& row) { bytes += row.NextValue().value_or(""); }, kChunksPerPage);
-    if (std::ssize(bytes) != size) throw Refusal("chunks of its stored original are missing");
+    if (std::ssize(bytes) != stored->original_size) {
+      throw Refusal("chunks of its stored original are missing");
+    }
     return bytes;
   }
 
@@ -279,12 +307,19 @@ class ColumnStore final : public Store {
   void SendDescriptor(const std::string& name, const std::string& root_name,
                       pugi::xml_node descriptor) override {
     const std::string path = fmt::format("/{}/{}", root_name, descriptor.name());
-    Write(kInsertRow, RowsOf(name, descriptor, path, kFirstAddedPosition));
+    Write(kInsertRow, RowsOf({name, kAdditions}, descriptor, path));
   }
 
   void ReceiveAcknowledgement() override { AwaitWrites(); }
 
  private:
+  struct Stored {
+    std::int32_t edition = 0;
+    std::int64_t original_size = 0;
+
+    bool operator==(const Stored&) const = default;
+  };
+
   using RowReader = std::function<void(CqlReply&)>;
 
   std::string InKeyspace(std::string_view statement) const {
@@ -359,59 +394,66 @@ class ColumnStore final : public Store {
     if (error) throw client::ClientError("the server refused a write: " + *error);
   }
 
-  std::optional<std::int64_t> OriginalSize(const std::string& name) {
-    std::optional<std::int64_t> size;
-    Select("SELECT original_size FROM @.scenes WHERE name = ?", {name}, [&](CqlReply& row) {
-      if (const CqlValue value = row.NextValue()) size = NumberIn<std::int64_t>(value);
-    });
-    return size;
-  }
-
-  /// Leaves each entry a bare row in `scenes`, and nothing else. Returns how many were complete.
-  std::size_t Clear(std::span<const Entry> entries) {
-    std::vector<std::string> known;
-    std::size_t complete = 0;
-    Select("SELECT name, original_size FROM @.scenes WHERE name IN ?",
-           {Collection(entries | std::views::transform(&Entry::name))}, [&](CqlReply& row) {
-             known.emplace_back(row.NextValue().value_or(""));
-             if (row.NextValue()) ++complete;
+  /// Nothing unless a load of it has been completed.
+  std::optional<Stored> Find(const std::string& name) {
+    std::optional<Stored> stored;
+    Select("SELECT edition, original_size FROM @.scenes WHERE name = ?", {name},
+           [&](CqlReply& row) {
+             if (const CqlValue edition = row.NextValue()) {
+               stored = {NumberIn<std::int32_t>(edition), NumberIn<std::int64_t>(row.NextValue())};
+             }
            });
-    for (const std::string_view table : SummaryTables()) {
-      const std::string clear = fmt::format(
-          "DELETE original_size, volume, shapes, histogram, spread, types, colours FROM @.{} "
-          "WHERE name = ?",
-          table);
-      for (const std::string& name : known) Write(clear, {{name}});
-    }
-    for (const Entry& entry : entries)
-      Write("INSERT INTO @.scenes (name) VALUES (?)", {{entry.name}});
-    AwaitWrites();
-    for (const std::string_view table : {"descriptions", "objects", "blobs"}) {
-      const std::string erase = fmt::format("DELETE FROM @.{} WHERE name = ?", table);
-      for (const std::string& name : known) Write(erase, {{name}});
-    }
-    AwaitWrites();
-    return complete;
+    return stored;
   }
 
-  void WriteObjects(const std::string& name, const std::vector<Object>& objects) {
+  /// For those of which a load has been begun.
+  std::map<std::string, std::int32_t> EditionsOf(std::span<const Entry> entries) {
+    std::map<std::string, std::int32_t> editions;
+    Select("SELECT name, edition FROM @.scenes WHERE name IN ?",
+           {Collection(entries | std::views::transform(&Entry::name))}, [&](CqlReply& row) {
+             std::int32_t& number = editions[std::string(row.NextValue().value_or(""))];
+             if (const CqlValue edition = row.NextValue()) number = NumberIn<std::int32_t>(edition);
+           });
+    return editions;
+  }
+
+  void DeleteEditions(std::string_view comparison, const Edition& edition) {
+    for (const std::string_view table : {"descriptions", "objects", "blobs"}) {
+      Write(fmt::format("DELETE FROM @.{} WHERE name = ? AND edition {} ?", table, comparison),
+            {{edition.name, Serialize(edition.number)}});
+    }
+  }
+
+  void WriteSummary(const Values& summary, bool replaces) {
+    // Adding to a set leaves no tombstone, as assigning it does.
+    const std::string_view sets =
+        replaces ? "types = ?, colours = ?" : "types = types + ?, colours = colours + ?";
+    for (const std::string_view table : SummaryTables()) {
+      Write(fmt::format("UPDATE @.{} SET edition = ?, original_size = ?, volume = ?, shapes = ?, "
+                        "histogram = ?, spread = ?, {} WHERE name = ?",
+                        table, sets),
+            {summary});
+    }
+  }
+
+  void WriteObjects(const Edition& edition, const std::vector<Object>& objects) {
     std::vector<Values> rows;
     for (const auto& [type, instances, volume, colours] : objects) {
-      rows.push_back({name, Serialize(static_cast<std::int32_t>(rows.size())), type,
-                      colours.empty() ? std::nullopt : std::optional(colours.front().colour.Hex()),
-                      Serialize(instances), Serialized(volume)});
+      const auto colour =
+          colours.empty() ? std::nullopt : std::optional(colours.front().colour.Hex());
+      rows.push_back(
+          edition.Row(rows.size(), {type, colour, Serialize(instances), Serialized(volume)}));
     }
     Write(
-        "INSERT INTO @.objects (name, position, type, colour, instances, volume) "
-        "VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT INTO @.objects (name, edition, position, type, colour, instances, volume) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
         rows);
   }
 
-  void WriteChunks(const Entry& entry) {
-    for (std::size_t start = 0; start < entry.original.size(); start += kChunkBytes) {
-      Write("INSERT INTO @.blobs (name, position, data) VALUES (?, ?, ?)",
-            {{entry.name, Serialize(static_cast<std::int32_t>(start / kChunkBytes)),
-              entry.original.substr(start, kChunkBytes)}});
+  void WriteChunks(const Edition& edition, const std::string& original) {
+    for (std::size_t start = 0; start < original.size(); start += kChunkBytes) {
+      Write("INSERT INTO @.blobs (name, edition, position, data) VALUES (?, ?, ?, ?)",
+            {edition.Row(start / kChunkBytes, {original.substr(start, kChunkBytes)})});
     }
   }
 

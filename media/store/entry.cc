@@ -19,27 +19,37 @@ namespace fs = std::filesystem;
 
 // Both databases take 16 MiB in one write.
 constexpr std::size_t kMostMegabytes = 15;
-constexpr std::size_t kMostBytes = kMostMegabytes * 1'000'000;
+constexpr std::size_t kMegabyte = 1'000'000;
+constexpr std::size_t kMostBytes = kMostMegabytes * kMegabyte;
 // A level of XML may be two of BSON, of which MongoDB stores 180.
 constexpr int kMostDepth = 80;
 // Every row repeats its path, and a part of it is a key.
 constexpr std::size_t kLongestPath = 4000;
 constexpr std::size_t kMostRows = 500'000;
+constexpr std::size_t kMostPathMegabytes = 150;
 
 constexpr std::array kExtensions{".x3d", ".x3dz", ".xml", ".mp7", ".mpeg7"};
 
-void RequireStorable(const XmlFile& xml) {
+void RequireFitsInRows(const XmlFile& xml) {
   if (xml.depth() > kMostDepth) {
     throw Refusal(fmt::format("its elements nest deeper than the limit of {}", kMostDepth));
   }
   std::size_t rows = 0;
+  std::size_t path_bytes = 0;
   VisitRows(xml.document(), "", [&](std::string_view path, std::string_view) {
     if (++rows > kMostRows)
       throw Refusal(fmt::format("its description has over {} values", kMostRows));
     if (path.size() > kLongestPath) {
       throw Refusal(fmt::format("its description has a path of over {} bytes", kLongestPath));
     }
+    path_bytes += path.size();
+    if (path_bytes > kMostPathMegabytes * kMegabyte) {
+      throw Refusal(fmt::format("its description has over {} MB of paths", kMostPathMegabytes));
+    }
   });
+}
+
+void RequireFitsInDocument(const XmlFile& xml) {
   std::string bytes;
   document::bson::Builder fields(bytes);
   if (xml.size_bytes() <= kMostBytes) AddAsFields(xml.document(), fields);
@@ -65,13 +75,17 @@ Entry MakeEntry(const std::string& path, std::string bytes, const Notify& notify
   const x3d::Source source(path, entry.original);
   const pugi::xml_node root = source.xml.root();
   if (LocalName(root) == "Mpeg7") {
+    // Before it is indented, which would multiply the size of a deep file.
+    RequireFitsInRows(source.xml);
     entry.xml = PrintXml(source.xml.document());
   } else if (IsX3d(root)) {
     entry.xml = Describe(source, notify).xml;
   } else {
     throw Refusal(fmt::format("this is neither X3D nor MPEG-7: its root is <{}>", root.name()));
   }
-  RequireStorable(XmlFile(entry.xml));
+  const XmlFile description(entry.xml);
+  if (IsX3d(root)) RequireFitsInRows(description);
+  RequireFitsInDocument(description);
   return entry;
 }
 

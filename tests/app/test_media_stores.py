@@ -162,6 +162,42 @@ def test_originals_come_back_byte_for_byte_and_can_be_replaced(media, tmp_path):
     assert canonical(media.output("get", path)) == "<Mpeg7></Mpeg7>"
 
 
+def test_a_reload_changes_what_is_found(media, tmp_path):
+    totals = media.json("histogram")
+    paths = [tmp_path / "a/twin.x3d", tmp_path / "b/twin.x3d"]
+    for kind, colour in [("Disk2D", "1 0 0"), ("Arc2D", "0 0 1")]:
+        for path in paths:
+            write_scene(path, shape(f"<{kind}/>", colour))
+        media.output("load", tmp_path)
+    assert media.found("--shape", "Disk2D") == []
+    assert media.found("--shape", "Arc2D", "--colour", "black") == 2 * ["twin.x3d"]
+    media.output("load", *(write_scene(path, "") for path in paths))
+    assert media.json("histogram") == totals
+
+
+@pytest.mark.parametrize("media", ["columns"], indirect=True)
+def test_a_reload_that_is_cut_off_loses_nothing(media, database, tmp_path):
+    """The load is stopped half way by a table that it cannot write to."""
+    keyspace, cql = database[0].name, database[1]
+    path = tmp_path / "kept.xml"
+    old = b"<Mpeg7><Old></Old></Mpeg7>"
+    path.write_bytes(old)
+    media.output("load", path)
+    path.write_text("<Mpeg7><Lost/><Lost/></Mpeg7>")
+    cql.execute(f"ALTER TABLE {keyspace}.objects DROP colour")
+    assert media.run("load", path).returncode == 1
+    cql.execute(f"ALTER TABLE {keyspace}.objects ADD colour text")
+    paths = f"SELECT path FROM {keyspace}.descriptions WHERE name = '{path}'"
+    assert "/Mpeg7/Lost" in [row.path for row in cql.execute(paths)]
+    assert "kept.xml" in media.found()
+    assert media.output("get", "--original", path) == old
+    assert b"<Old" in media.output("get", path) and b"<Lost" not in media.output("get", path)
+
+    path.write_text("<Mpeg7><New/></Mpeg7>")
+    assert b"1 replaced" in media.output("load", path)
+    assert [row.path for row in cql.execute(paths)] == ["/Mpeg7/New"]
+
+
 def test_a_load_of_nothing_but_refusals_fails(media, tmp_path):
     result = media.run("load", write_scene(tmp_path / "bad.x3d", "<Group>"))
     assert (result.returncode, result.stdout) == (1, "Loaded 0 of 1 files.\n")
@@ -208,9 +244,13 @@ def test_a_refused_file_does_not_stop_the_others(tmp_path):
     write_scene(tmp_path / "in/good.x3d", BOX)
     (tmp_path / "in/page.xml").write_text("<html/>")
     (tmp_path / "in/deep.xml").write_text("<Mpeg7>" + "<A>" * 99 + "</A>" * 99 + "</Mpeg7>")
+    long_name = "A" * 3000
+    wide = f"<Mpeg7><{long_name}>{'<B/>' * 60_000}</{long_name}></Mpeg7>"
+    (tmp_path / "in/wide.xml").write_text(wide)
     media = Media("--dir", tmp_path / "data")
     result = media.run("load", tmp_path / "in", tmp_path / "absent.x3d")
-    assert (result.returncode, result.stdout) == (1, "Loaded 1 of 4 files.\n")
+    assert (result.returncode, result.stdout) == (1, "Loaded 1 of 5 files.\n")
+    assert "wide.xml: its description has over 150 MB of paths" in result.stderr
     for cause in ["page.xml: this is neither", "deep.xml: its elements", "absent.x3d: No such"]:
         assert cause in result.stderr
     assert media.found() == ["good.x3d"]
