@@ -1,12 +1,15 @@
 #include "media/xml.h"
 
 #include <fmt/core.h>
+#include <unicode/uchar.h>
 #include <unicode/ucnv.h>
 #include <unicode/unistr.h>
+#include <unicode/utf.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -125,6 +128,21 @@ std::string_view RepeatedAttribute(pugi::xml_node element) {
   return repeated == names.end() ? std::string_view() : *repeated;
 }
 
+/// `name` is what stands between '&' and ';'.
+bool IsKnownReference(std::string_view name) {
+  constexpr std::array<std::string_view, 5> kEntities{"amp", "lt", "gt", "quot", "apos"};
+  constexpr int kHexadecimal = 16;
+  constexpr int kDecimal = 10;
+  if (!name.starts_with('#')) return std::ranges::count(kEntities, name) > 0;
+  const bool is_hex = name.starts_with("#x");
+  name.remove_prefix(is_hex ? 2 : 1);
+  UChar32 character = 0;
+  const auto [end, error] =
+      std::from_chars(name.begin(), name.end(), character, is_hex ? kHexadecimal : kDecimal);
+  return end == name.end() && character > 0 && character <= UCHAR_MAX_VALUE &&
+         !U_IS_SURROGATE(character);
+}
+
 class TextWriter final : public pugi::xml_writer {
  public:
   void write(const void* data, std::size_t size) override {
@@ -174,6 +192,7 @@ XmlFile::XmlFile(std::string_view bytes)
                               result.description()));
   }
   CheckTopLevel();
+  CheckReferences();
   Tidy(document_, 0, false);
 }
 
@@ -198,6 +217,31 @@ void XmlFile::CheckTopLevel() {
       throw Refusal("entities that a DOCTYPE declares are not supported");
     }
     document_.remove_child(node);
+  }
+}
+
+// pugixml would cut a text short at &#0;, and take &nbsp; for six letters. A bare '&' is let be.
+void XmlFile::CheckReferences() const {
+  using Marks = std::pair<std::string_view, std::string_view>;
+  constexpr std::array kVerbatim{Marks{"<!--", "-->"}, Marks{"<![CDATA[", "]]>"},
+                                 Marks{"<?", "?>"}};
+  const auto is_in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '#'; };
+  const std::string_view text = text_;
+  if (text.find('&') == std::string_view::npos) return;
+  for (std::size_t at = root().offset_debug(); at < text.size(); ++at) {
+    const std::string_view rest = text.substr(at);
+    if (rest.front() == '<') {
+      for (const auto& [open, close] : kVerbatim) {
+        if (rest.starts_with(open)) at += std::min(rest.find(close, open.size()), rest.size());
+      }
+    } else if (rest.front() == '&') {
+      const std::string_view name(rest.begin() + 1,
+                                  std::ranges::find_if_not(rest.substr(1), is_in_name));
+      if (rest.substr(1 + name.size()).starts_with(';') && !IsKnownReference(name)) {
+        throw Refusal(fmt::format("line {}: the XML is not well-formed: &{:.20}; is no character",
+                                  LineAt(static_cast<std::ptrdiff_t>(at)), name));
+      }
+    }
   }
 }
 

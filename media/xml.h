@@ -39,6 +39,7 @@ class XmlFile {
  private:
   std::size_t LineAt(std::ptrdiff_t offset) const;
   void CheckTopLevel();
+  void CheckReferences() const;
   void Tidy(pugi::xml_node element, int depth, bool keeps_blanks);
 
   std::string text_;

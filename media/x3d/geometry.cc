@@ -306,11 +306,17 @@ constexpr std::array<std::string_view, 7> kUnlitTypes{
 std::optional<std::vector<std::int32_t>> ColourIndexes(const Node& geometry) {
   if (!geometry.Text("colorIndex").empty()) return geometry.Integers("colorIndex");
   const auto kind = std::ranges::find(kSetKinds, geometry.type(), &SetKind::type);
-  if (kind == kSetKinds.end() || kind->cut != Cut::kAtNegativeIndexes ||
-      !geometry.Flag("colorPerVertex", true)) {
-    return std::nullopt;
+  if (kind == kSetKinds.end() || kind->cut != Cut::kAtNegativeIndexes) return std::nullopt;
+  const std::vector<std::int32_t> corners = geometry.Integers(kind->field);
+  if (geometry.Flag("colorPerVertex", true)) return corners;
+  if (kind->field != std::string_view("coordIndex")) return std::nullopt;
+  // Each face or line takes the next colour, and any that are left over are not seen.
+  std::vector<std::int32_t> faces;
+  for (std::size_t i = 0; i < corners.size(); ++i) {
+    const bool starts_face = corners[i] >= 0 && (i == 0 || corners[i - 1] < 0);
+    if (starts_face) faces.push_back(static_cast<std::int32_t>(faces.size()));
   }
-  return geometry.Integers(kind->field);
+  return faces;
 }
 
 }  // namespace
@@ -353,6 +359,11 @@ std::string TypeSpelt(const std::string& typed) {
   return other == kOtherKinds.end() ? typed : std::string(other->type);
 }
 
+bool IsKnownGeometry(std::string_view type) {
+  return std::ranges::count(kSetKinds, type, &SetKind::type) > 0 ||
+         std::ranges::count(kOtherKinds, type, &OtherKind::type) > 0;
+}
+
 std::optional<Figure> FigureOf(const Node& geometry, Vertices& vertices) {
   if (geometry.Find({"GeoCoordinate"}) != nullptr) return std::nullopt;
   const auto set = std::ranges::find(kSetKinds, geometry.type(), &SetKind::type);
@@ -371,8 +382,10 @@ Palette OwnColoursOf(const Node& geometry, Vertices& vertices) {
       if (index >= 0 && index < std::ssize(colours)) ++palette[colours[index]];
     }
   } else {
-    vertices.Spend(geometry, colours.size());
-    for (const Colour& colour : colours) ++palette[colour];
+    const std::size_t points = vertices.PointsOf(geometry).size();
+    const std::size_t seen = points == 0 ? colours.size() : std::min(points, colours.size());
+    vertices.Spend(geometry, seen);
+    for (const Colour& colour : std::span(colours).first(seen)) ++palette[colour];
   }
   return MergedByBin(palette);
 }

@@ -31,6 +31,9 @@ class Vertices {
 /// The standard's spelling of a geometry type that was typed in any case. Others stay as they are.
 std::string TypeSpelt(const std::string& typed);
 
+/// Whether it is one of the kinds of geometry that Gemel can measure.
+bool IsKnownGeometry(std::string_view type);
+
 /// Nothing for a kind of node that Gemel cannot measure.
 std::optional<Figure> FigureOf(const Node& geometry, Vertices& vertices);
 

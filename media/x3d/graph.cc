@@ -5,20 +5,15 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <filesystem>
 #include <tuple>
-
-#include "base/bytes.h"
 
 namespace gemel::media::x3d {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
 constexpr int kMostDepth = 1000;
 constexpr int kMostExternalHops = 32;
-constexpr std::size_t kMostOtherMebibytes = 1024;
 // A step is an element of a prototype's body, or this many bytes of its fields.
 constexpr std::size_t kMostSteps = 5'000'000;
 constexpr std::size_t kBytesPerStep = 64;
@@ -28,9 +23,6 @@ constexpr std::array kDeclarations{"ProtoDeclare"sv, "ExternProtoDeclare"sv};
 constexpr std::array kOtherStatements{"IS"sv, "IMPORT"sv, "EXPORT"sv, "head"sv};
 /// A humanoid lists its parts a second time in these fields, without drawing them again.
 constexpr std::array kListingFields{"joints"sv, "segments"sv, "sites"sv, "viewpoints"sv};
-constexpr std::array kOtherEncodings{".wrl"sv,  ".wrz"sv,  ".x3dv"sv, ".x3dvz"sv, ".x3db"sv,
-                                     ".x3dj"sv, ".json"sv, ".gltf"sv, ".glb"sv,   ".obj"sv,
-                                     ".stl"sv,  ".ply"sv};
 
 std::string_view Attribute(pugi::xml_node element, const char* name) {
   return element.attribute(name).value();
@@ -49,30 +41,6 @@ void VisitDeclarations(pugi::xml_node parent, const std::function<void(pugi::xml
   }
 }
 
-std::string WithoutPercentEscapes(std::string_view address) {
-  std::string plain;
-  for (std::size_t i = 0; i < address.size(); ++i) {
-    const auto byte = address[i] == '%' ? FromHex(address.substr(i + 1, 2)) : std::nullopt;
-    const bool is_escape = byte && !byte->empty() && byte->front() != '\0';
-    plain += is_escape ? byte->front() : address[i];
-    if (is_escape) i += 2;
-  }
-  return plain;
-}
-
-/// Why the file at `address` is not read, or nothing if it may be. `real` has no links in it, and
-/// is empty if there is no such file.
-std::string_view ObstacleTo(std::string_view address, const fs::path& real, const fs::path& folder) {
-  if (address.find(':') < address.find('/')) return "is a URL";
-  if (real.empty()) return "is missing";
-  if (std::ranges::mismatch(folder, real).in1 != folder.end()) {
-    return "lies outside the scene's folder";
-  }
-  if (!fs::is_regular_file(real)) return "is not a file";
-  if (IsIn(kOtherEncodings, real.extension().string())) return "is not in X3D's XML encoding";
-  return {};
-}
-
 }  // namespace
 
 bool Graph::ByContent::operator()(const Node& left, const Node& right) const {
@@ -80,15 +48,15 @@ bool Graph::ByContent::operator()(const Node& left, const Node& right) const {
   return std::tie(left.bindings, left.children) < std::tie(right.bindings, right.children);
 }
 
-Graph::Graph(const Source& scene, Notify notify) : notify_(std::move(notify)), scene_(scene) {
+Graph::Graph(const Source& scene, Notify notify) : files_(scene, std::move(notify)) {
   root_ = ReadScene(scene);
   if (const Node* use = root_->broken_use) {
     const std::string_view name = use->Text("USE");
     const bool is_cycle = use->source->xml.root().find_node(
         [&](pugi::xml_node element) { return Attribute(element, "DEF") == name; });
-    use->Refuse(fmt::format("has USE='{}', which {}", name,
-                            is_cycle ? "is cyclic, or does not follow that DEF in the same scope"
-                                     : "no DEF names"));
+    use->Refuse(fmt::format(
+        "has USE='{}', which {}", name,
+        is_cycle ? "is cyclic, or does not follow that DEF in the same scope" : "no DEF names"));
   }
 }
 
@@ -221,7 +189,8 @@ const Node* Graph::Keep(Node node, const Scope& scope) {
     for (const pugi::xml_attribute field : kept->element.attributes()) {
       Spend(std::strlen(field.value()) / kBytesPerStep);
     }
-    for (const Binding& bound : kept->bindings) Spend(std::strlen(bound.value.text) / kBytesPerStep);
+    for (const Binding& bound : kept->bindings)
+      Spend(std::strlen(bound.value.text) / kBytesPerStep);
   }
   return &*kept;
 }
@@ -255,7 +224,8 @@ const Node* Graph::ReadInstance(pugi::xml_node element, Scope& scope) {
 const Node* Graph::Expand(const Prototype& prototype, Arguments arguments) {
   expanding_.insert(prototype.declaration);
   Scope scope{.source = prototype.source, .arguments = &arguments};
-  for (const pugi::xml_node field : prototype.declaration.child("ProtoInterface").children("field")) {
+  for (const pugi::xml_node field :
+       prototype.declaration.child("ProtoInterface").children("field")) {
     Spend(1);
     const std::string_view name = Attribute(field, "name");
     if (!arguments.contains(name)) arguments[name] = ReadArgument(field, scope);
@@ -292,69 +262,32 @@ Graph::Prototype Graph::Resolve(pugi::xml_node declaration, const Source& source
   if (file != nullptr) {
     pugi::xml_node found;
     VisitDeclarations(file->xml.root(), [&, &name = name](pugi::xml_node candidate) {
-      const bool matches =
-          name.empty() ? candidate.name() == "ProtoDeclare"sv : Attribute(candidate, "name") == name;
+      const bool matches = name.empty() ? candidate.name() == "ProtoDeclare"sv
+                                        : Attribute(candidate, "name") == name;
       if (matches && !found) found = candidate;
     });
-    if (!found) source.Refuse(declaration, fmt::format("names a file with no prototype '{}'", name));
+    if (!found)
+      source.Refuse(declaration, fmt::format("names a file with no prototype '{}'", name));
     prototype = Resolve(found, *file, hops + 1);
   }
   return external_prototypes_[declaration] = prototype;
 }
 
 const Node* Graph::ReadInline(const Node& node) {
-  const Source* file = Open(node).first;
+  const Source* file = Open(node).source;
   if (file == nullptr) return nullptr;
   if (!scenes_.contains(file)) return ReadScene(*file);
   if (scenes_[file] == nullptr) {
-    node.Refuse(fmt::format("is cyclic: {} contains itself", fs::path(file->path).filename().c_str()));
+    node.Refuse(fmt::format("is cyclic: {} contains itself",
+                            file->label.empty() ? "the scene" : file->label));
   }
   return scenes_[file];
 }
 
-std::pair<const Source*, std::string> Graph::Open(const Node& node) {
+SceneFiles::Found Graph::Open(const Node& node) {
   constexpr std::size_t kStepsPerLookUp = 20;
-  std::error_code ignored;
-  if (sources_.empty()) {
-    folder_ = fs::canonical(fs::absolute(scene_.path).parent_path(), ignored);
-    sources_[fs::canonical(scene_.path, ignored)] = &scene_;
-  }
-
-  std::string note;
-  for (const std::string& url : node.Strings("url")) {
-    Spend(kStepsPerLookUp);
-    const std::size_t hash = std::min(url.find('#'), url.size());
-    const std::string address = url.substr(0, hash);
-    const fs::path own_path = node.ValueOf("url").source->path;
-    const fs::path path =
-        address.empty() ? own_path : own_path.parent_path() / WithoutPercentEscapes(address);
-    const fs::path real = fs::canonical(path, ignored);
-    if (const auto obstacle = ObstacleTo(address, folder_.empty() ? fs::path() : real, folder_);
-        !obstacle.empty()) {
-      if (note.empty()) note = fmt::format("left out <{}>: {} {}", node.type(), address, obstacle);
-      continue;
-    }
-
-    const Source*& source = sources_[real];
-    if (source == nullptr) source = &Load(real);
-    return {source, url.substr(std::min(hash + 1, url.size()))};
-  }
-  if (!note.empty()) notify_(note);
-  return {};
-}
-
-const Source& Graph::Load(const std::string& path) {
-  const std::string label = fs::path(path).lexically_relative(folder_);
-  try {
-    other_bytes_ += other_sources_.emplace_back(path, ReadInput(path)).xml.size_bytes();
-  } catch (const Refusal& refusal) {
-    throw Refusal(fmt::format("{}: {}", label, refusal.what()));
-  }
-  if (other_bytes_ > kMostOtherMebibytes << 20) {
-    throw Refusal(fmt::format("its other files pass the limit of {} MiB", kMostOtherMebibytes));
-  }
-  other_sources_.back().label = label;
-  return other_sources_.back();
+  Spend(kStepsPerLookUp * node.Strings("url").size());
+  return files_.Open(node);
 }
 
 void Graph::Spend(std::size_t steps) {

@@ -10,13 +10,13 @@
 
 #include <deque>
 #include <map>
-#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "media/x3d/node.h"
+#include "media/x3d/scene_files.h"
 
 namespace gemel::media::x3d {
 
@@ -90,20 +90,10 @@ class Graph {
   Prototype Resolve(pugi::xml_node declaration, const Source& source, int hops = 0);
 
   const Node* ReadInline(const Node& node);
-  /// The first of the node's addresses that is an X3D file below the scene's folder, and what
-  /// follows its '#'. Null, after a note, if there is none.
-  std::pair<const Source*, std::string> Open(const Node& node);
-  const Source& Load(const std::string& path);
+  SceneFiles::Found Open(const Node& node);
   void Spend(std::size_t steps);
 
-  Notify notify_;
-  const Source& scene_;
-  std::string folder_;
-  /// By canonical path.
-  std::map<std::string, const Source*> sources_;
-  std::deque<Source> other_sources_;
-  std::size_t other_bytes_ = 0;
-
+  SceneFiles files_;
   std::deque<Node> file_nodes_;
   std::set<Node, ByContent> prototype_nodes_;
   /// Null while it is being read.

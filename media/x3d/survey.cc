@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <glm/matrix.hpp>
 #include <map>
@@ -95,6 +96,9 @@ std::vector<const Node*> DrawnChildren(const Node& group, Grouping grouping) {
 
 const Node* GeometryOf(const Node& shape) {
   for (const auto& [field, node] : shape.children) {
+    if (IsKnownGeometry(node->type())) return node;
+  }
+  for (const auto& [field, node] : shape.children) {
     if (node->type() != "Appearance" && node->type() != "ProtoInstance" && !IsMetadata(*node)) {
       return node;
     }
@@ -142,6 +146,10 @@ class Surveyor {
       FillShape(branch);
     } else if (node.type() == "ParticleSystem" || HoldsShapes(node)) {
       notify_(fmt::format("left out <{}>, which is not supported", node.type()));
+    } else if (IsKnownGeometry(node.type())) {
+      notify_(fmt::format("left out <{}>, which is not in a <Shape>", node.type()));
+    } else if (std::islower(static_cast<unsigned char>(node.type().front())) != 0) {
+      notify_(fmt::format("left out <{}>: X3D's nodes begin with a capital", node.type()));
     }
     return branch;
   }
@@ -211,8 +219,8 @@ class Surveyor {
     survey_.moments.Add(branch.hull->moments(), placement);
     effort_ += branch.hull->Extend(shape.bounds, placement);
     if (effort_ > kMostEffort) {
-      branch.node->Refuse(fmt::format("takes the scene past the limit of {} points measured",
-                                      kMostEffort));
+      branch.node->Refuse(
+          fmt::format("takes the scene past the limit of {} points measured", kMostEffort));
     }
   }
 

@@ -81,6 +81,53 @@ def test_only_files_below_the_folder_are_opened(tmp_path):
     assert "is a URL" in notes and "gone.x3d is missing" in notes
 
 
+@pytest.mark.parametrize(
+    "urls",
+    [
+        ["./Parts/../Parts/A Box.x3d"],
+        ["Parts\\A Box.x3d"],
+        ["parts/a%20box.X3D"],
+        [" Parts/A Box.x3d?version=2#View "],
+        ["100%25.x3d"],
+        ["", "Parts/A Box.x3d"],
+        ["old.WRL", "Parts/A Box.x3d"],
+        ["damaged.x3d", "Parts/A Box.x3d"],
+    ],
+    ids=range(8),
+)
+def test_an_address_is_found_however_it_is_spelt(tmp_path, urls):
+    write_scene(tmp_path / "Parts/A Box.x3d", BOX)
+    write_scene(tmp_path / "100%25.x3d", BOX)
+    write_scene(tmp_path / "damaged.x3d", "<Group>")
+    (tmp_path / "old.WRL").write_text("#VRML V2.0 utf8")
+    listed = " ".join(f'"{url}"' for url in urls)
+    scene = write_scene(tmp_path / "scene.x3d", f"<Inline url='{listed}'/>")
+    assert describe(scene)["shapes"] == {"Box": 1}
+
+
+def test_no_spelling_leads_out_of_the_folder(tmp_path):
+    outside = write_scene(tmp_path / "secret.x3d", BOX)
+    urls = ["..\\secret.x3d", "%2e%2e/secret.x3d", "../SECRET.x3d", "LINK.x3d", "UP/secret.x3d"]
+    scene = write_scene(tmp_path / "in/a.x3d", "".join(f"<Inline url='{url}'/>" for url in urls))
+    (tmp_path / "in/link.x3d").symlink_to(outside)
+    (tmp_path / "in/up").symlink_to(tmp_path)
+    assert describe(scene)["shapes"] == {}
+
+
+def test_misplaced_nodes_are_noted_and_not_counted(tmp_path):
+    body = "<Cone/><transform><shape><box/></shape></transform><Shape><Material/><Box/></Shape>"
+    scene = write_scene(tmp_path / "a.x3d", body)
+    assert describe(scene)["shapes"] == {"Box": 1}
+    notes = run_gemel("media", "describe", scene).stderr
+    assert "<Cone>, which is not in a <Shape>" in notes and "<transform>" in notes
+
+
+def test_an_ampersand_that_starts_no_reference_stays(tmp_path):
+    body = "<!-- &x; --><Script><![CDATA[a &b;]]></Script><Viewpoint description='R&D &#xe9;'/>"
+    root = mpeg7(write_scene(tmp_path / "a.x3d", body))
+    assert root.find(".//{*}Viewpoint3D").get("description") == "R&D é"
+
+
 def doubling(step):
     return "".join(map(step, range(1, 80)))
 
@@ -141,6 +188,9 @@ REFUSED = {
         "point 7",
     ),
     "unclosed": ("<Group>", "line 2: the XML is not well-formed"),
+    "unknown entity": ("<WorldInfo title='a&nbsp;b'/>", "&nbsp; is no character"),
+    "zero": ("<WorldInfo title='a&#0;b'/>", "&#0; is no character"),
+    "surrogate": ("<WorldInfo title='&#xD800;'/>", "&#xD800; is no character"),
     "repeated attribute": (shape("<Box size='1 1 1' size='2 2 2'/>"), "'size' twice"),
 }
 

@@ -325,6 +325,16 @@ def test_each_instance_shares_one_vote_among_its_colours(measure):
     assert found["colours"][0]["rgb"] == [255, 0, 0]
 
 
+@pytest.mark.parametrize(
+    ("kind", "fields"),
+    [("IndexedFaceSet", "coordIndex='0 0 0 -1' colorPerVertex='false'"), ("PointSet", "")],
+)
+def test_colours_that_are_left_over_are_not_seen(measure, kind, fields):
+    lists = "<Coordinate point='0 0 0'/><Color color='0 1 0, 0 0 1'/>"
+    found = measure(shape(f"<{kind} {fields}>{lists}</{kind}>"))
+    assert [colour["colour"] for colour in found["colours"]] == ["#00ff00"]
+
+
 def test_an_empty_scene_has_no_bounds(measure):
     assert measure("") == {
         "shapes": {},
