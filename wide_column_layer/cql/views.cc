@@ -46,9 +46,11 @@ ReadCommand RowsTouchedBy(std::span<const RowUpdate> updates, Seconds now) {
 }
 
 // Whether each update is of a row of its own, and nothing else in the partition bears on that row.
-bool RowsStandAlone(const Node& node, std::span<const RowUpdate> updates, const ReadCommand& touched) {
+bool RowsStandAlone(const Node& node, std::span<const RowUpdate> updates,
+                    const ReadCommand& touched) {
   const Table& table = *touched.table;
-  return touched.slices_name_rows && touched.slices.size() == updates.size() && !table.has_statics &&
+  return touched.slices_name_rows && touched.slices.size() == updates.size() &&
+         !table.has_statics &&
          !node.engine().Get(storage::kDefaultSpace, WideTombstoneMarkOf(table));
 }
 
@@ -63,6 +65,23 @@ void RehearseEachRow(Node& node, std::span<const RowUpdate> updates, const ReadC
     const std::string after = MergeRows(std::array<std::string_view, 2>{before, update.row});
     if (row.LoadRow(after, kNoTimestamp)) visit(row, true);
   }
+}
+
+// Visits the updates of each partition whose table has views.
+void ForEachViewedPartition(Node& node, std::span<const RowUpdate> mutation, const auto& visit) {
+  const auto has_views = [&](const RowUpdate& update) {
+    return !node.ViewsOf(*update.table).empty();
+  };
+  const auto is_of_first = [&](const RowUpdate& update) {
+    return PrefixOfKey(update.key) == PrefixOfKey(mutation.front().key);
+  };
+  if (std::ranges::none_of(mutation, has_views)) return;
+  if (std::ranges::all_of(mutation, is_of_first)) return visit(mutation);
+  std::map<std::string_view, Mutation> by_partition;
+  for (const RowUpdate& update : mutation) {
+    if (has_views(update)) by_partition[PrefixOfKey(update.key)].push_back(update);
+  }
+  for (const auto& [partition, updates] : by_partition) visit(updates);
 }
 
 }  // namespace
@@ -148,25 +167,24 @@ void Rehearse(Node& node, std::span<const RowUpdate> updates,
 }
 
 void UpdateViews(Node& node, Mutation& mutation) {
-  std::map<std::string, Mutation> by_partition;
-  for (const RowUpdate& update : mutation) {
-    if (!node.ViewsOf(*update.table).empty())
-      by_partition[std::string(PrefixOfKey(update.key))].push_back(update);
-  }
   // A row that is in the view before and after is erased and written, and the later one counts.
   std::map<std::string, RowUpdate> changes;
-  for (const auto& [partition, updates] : by_partition) {
+  ForEachViewedPartition(node, mutation, [&](std::span<const RowUpdate> updates) {
     const std::span<const ViewFeed> views = node.ViewsOf(*updates.front().table);
     Rehearse(node, updates, [&](const LiveRow& row, bool is_after) {
       for (const ViewFeed& view : views) {
         if (is_after) {
-          if (auto update = view.RowFor(row, node)) changes[update->key] = *update;
-        } else if (const auto place = view.PlaceOf(row, node)) {
-          changes[place->key] = {view.view().get(), place->key, "", RowUpdate::Mode::kReplace};
+          if (auto update = view.RowFor(row, node)) {
+            RowUpdate& change = changes[update->key];
+            change = std::move(*update);
+          }
+        } else if (auto place = view.PlaceOf(row, node)) {
+          RowUpdate& change = changes[place->key];
+          change = {view.view().get(), std::move(place->key), "", RowUpdate::Mode::kReplace};
         }
       }
     });
-  }
+  });
   for (auto& [key, update] : changes) mutation.push_back(std::move(update));
 }
 
