@@ -108,14 +108,18 @@ class NewDescriptor {
  public:
   explicit NewDescriptor(int round) {
     constexpr int kSpectrumBins = 100;
-    constexpr int kLevels = 4096;
+    constexpr int kBitsPerBin = 12;
+    constexpr int kLevels = 1 << kBitsPerBin;
     SeededRandom random(round);
     std::string spectrum;
     for (int i = 0; i < kSpectrumBins; ++i) spectrum += fmt::format("{} ", random.Below(kLevels));
     spectrum.pop_back();
     pugi::xml_node element = xml_.append_child(kAddedDescriptor);
     element.append_attribute("type") = "Shape3DType";
+    element.append_attribute("bitsPerBin") = kBitsPerBin;
     element.append_child("Spectrum").text() = spectrum.c_str();
+    element.append_child("PlanarSurfaces").text() = random.Below(kLevels);
+    element.append_child("SingularSurfaces").text() = random.Below(kLevels);
     VisitRows(element, "",
               [&](auto, std::string_view value) { value_bytes_ += std::ssize(value); });
   }
