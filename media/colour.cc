@@ -22,12 +22,12 @@ struct NamedColour {
 };
 
 constexpr std::array kNamedColours{
-    NamedColour{"black", {{0, 0, 0}}},        NamedColour{"white", {{255, 255, 255}}},
-    NamedColour{"grey", {{128, 128, 128}}},   NamedColour{"gray", {{128, 128, 128}}},
-    NamedColour{"red", {{255, 0, 0}}},        NamedColour{"green", {{0, 255, 0}}},
-    NamedColour{"blue", {{0, 0, 255}}},       NamedColour{"yellow", {{255, 255, 0}}},
-    NamedColour{"cyan", {{0, 255, 255}}},     NamedColour{"magenta", {{255, 0, 255}}},
-    NamedColour{"orange", {{255, 165, 0}}},   NamedColour{"purple", {{128, 0, 128}}},
+    NamedColour{"black", {{0, 0, 0}}},      NamedColour{"white", {{255, 255, 255}}},
+    NamedColour{"grey", {{128, 128, 128}}}, NamedColour{"gray", {{128, 128, 128}}},
+    NamedColour{"red", {{255, 0, 0}}},      NamedColour{"green", {{0, 255, 0}}},
+    NamedColour{"blue", {{0, 0, 255}}},     NamedColour{"yellow", {{255, 255, 0}}},
+    NamedColour{"cyan", {{0, 255, 255}}},   NamedColour{"magenta", {{255, 0, 255}}},
+    NamedColour{"orange", {{255, 165, 0}}}, NamedColour{"purple", {{128, 0, 128}}},
     NamedColour{"brown", {{139, 69, 19}}},
 };
 
@@ -56,7 +56,8 @@ Colour Colour::FromFractions(double red, double green, double blue) {
 }
 
 Colour Colour::AtCentreOf(Bin bin) {
-  return {{bin / kLevels / kLevels * kStep, bin / kLevels % kLevels * kStep, bin % kLevels * kStep}};
+  return {
+      {bin / kLevels / kLevels * kStep, bin / kLevels % kLevels * kStep, bin % kLevels * kStep}};
 }
 
 std::optional<Colour> Colour::Parse(std::string_view text) {

@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::uint64_t kMostShapes = 4;
 
-// In these patterns each $ and a letter is drawn anew: a fraction, a length, a coordinate, an angle.
+// In these patterns each $ and a letter is drawn anew: a fraction, a length, a coordinate, an
+// angle.
 
 constexpr std::array kGeometries{
     "<Box size='$l $l $l'/>",
@@ -23,7 +24,8 @@ constexpr std::array kGeometries{
     "<Coordinate point='0 0 0, $l 0 0, 0 $l 0, 0 0 $l'/></IndexedFaceSet>",
 };
 
-constexpr std::string_view kShape = R"(    <Transform DEF='Part{0}' translation='$c $c $c' rotation='$c $c $l $a'>
+constexpr std::string_view kShape =
+    R"(    <Transform DEF='Part{0}' translation='$c $c $c' rotation='$c $c $l $a'>
       <Shape>
         <Appearance><Material diffuseColor='$f $f $f'/>{1}</Appearance>
         {2}
@@ -40,8 +42,9 @@ constexpr Extra kTexture{8, R"(<ImageTexture url='"wood.png"'/>)"};
 constexpr std::array kExtras{
     Extra{2, "    <Viewpoint description='Front' position='$c $c 30'/>\n"},
     Extra{4, "    <PointLight location='$c $c $c' color='$f $f $f'/>\n"},
-    Extra{4, "    <Transform translation='$c $c $c' scale='$l $l $l'>"
-             "<Transform USE='Part0'/></Transform>\n"},
+    Extra{4,
+          "    <Transform translation='$c $c $c' scale='$l $l $l'>"
+          "<Transform USE='Part0'/></Transform>\n"},
     Extra{8, R"(    <TimeSensor DEF='Clock' loop='true'/>
     <PositionInterpolator DEF='Path' key='0 1' keyValue='0 0 0, $c $c $c'/>
     <ROUTE fromNode='Clock' fromField='fraction_changed' toNode='Path' toField='set_fraction'/>
@@ -83,7 +86,8 @@ std::string_view Perhaps(const Extra& extra, Random& random) {
 
 std::string Scene(Random& random) {
   std::string pattern =
-      "<?xml version='1.0' encoding='UTF-8'?>\n<X3D profile='Immersive' version='3.3'>\n  <Scene>\n";
+      "<?xml version='1.0' encoding='UTF-8'?>\n<X3D profile='Immersive' version='3.3'>\n  "
+      "<Scene>\n";
   const std::uint64_t shapes = 1 + random.Below(kMostShapes);
   for (std::uint64_t i = 0; i < shapes; ++i) {
     const std::string_view texture = Perhaps(kTexture, random);

@@ -74,7 +74,8 @@ void AddBox(xml_node parent, const x3d::Box& box) {
 void AddColours(xml_node parent, std::span<const ColourShare> colours) {
   const xml_node dominant = Add(parent, "DominantColor3D", {{"xsi:type", "DominantColorType"}});
   AddText(dominant, "SpatialCoherency", "0");
-  for (const auto& [colour, share] : colours.first(std::min(colours.size(), kMostDominantColours))) {
+  for (const auto& [colour, share] :
+       colours.first(std::min(colours.size(), kMostDominantColours))) {
     const xml_node value = Add(dominant, "Value");
     AddText(value, "Percentage", Spelt(share));
     AddText(value, "Index", fmt::to_string(fmt::join(colour.channels, " ")));
@@ -111,7 +112,8 @@ class Writer {
  public:
   Writer(const x3d::Source& scene, const x3d::Graph& graph, const Notify& notify)
       : scene_(scene), graph_(graph), notify_(notify), survey_(SurveyOf(graph.root(), notify)) {
-    for (const x3d::Route& route : graph.routes()) animators_.emplace(route.to_node, route.from_node);
+    for (const x3d::Route& route : graph.routes())
+      animators_.emplace(route.to_node, route.from_node);
   }
 
   Description Write() && {
@@ -147,7 +149,8 @@ class Writer {
 
   /// Adds an entry to the collection `id`, which is made on first use. Past the limit the entry is
   /// null, and pugixml ignores whatever is added to it.
-  xml_node List(std::string_view id, std::string_view name, const char* kind = "DescriptorCollection") {
+  xml_node List(std::string_view id, std::string_view name,
+                const char* kind = "DescriptorCollection") {
     Listing& listing = listings_[id];
     if (++listing.count == 1) {
       listing.collection =
@@ -157,14 +160,18 @@ class Writer {
       return Add(listing.collection, kind,
                  {{"id", fmt::format("{}_{}", id, listing.count)}, {"name", name}});
     }
-    notify_(fmt::format("its figures count everything, but its XML lists only the first {} {}", kMostListed, id));
+    notify_(fmt::format("its figures count everything, but its XML lists only the first {} {}",
+                        kMostListed, id));
     return {};
   }
 
   void WriteHead(xml_node description) {
     const xml_node x3d = scene_.xml.root();
     const auto meta = [&](const char* name) {
-      return x3d.child("head").find_child_by_attribute("meta", "name", name).attribute("content").value();
+      return x3d.child("head")
+          .find_child_by_attribute("meta", "name", name)
+          .attribute("content")
+          .value();
     };
     const xml_node metadata = Add(description, "DescriptionMetadata");
     AddText(metadata, "Version", x3d.attribute("version").value());
@@ -173,7 +180,8 @@ class Writer {
     AddText(metadata, "Summary", meta("description"));
     AddText(metadata, "Creator", meta("creator"));
     AddText(metadata, "Rights", meta("rights"));
-    AddLocator(Add(description, "MultimediaContent", {{"xsi:type", "MultimediaType"}}), scene_.path);
+    AddLocator(Add(description, "MultimediaContent", {{"xsi:type", "MultimediaType"}}),
+               scene_.path);
   }
 
   void WriteWhole() {
@@ -254,9 +262,11 @@ class Writer {
          {"radius", is_directional ? "" : Spelt(light.Length("radius", kUsualRadius))}});
 
     const xml_node specs = Add(descriptor, "Lighting3DSpecs");
-    if (!is_directional) AddText(specs, "Attenuation", Spelt(light.Triple("attenuation", {1, 0, 0})));
+    if (!is_directional)
+      AddText(specs, "Attenuation", Spelt(light.Triple("attenuation", {1, 0, 0})));
     const Vector colour = light.Triple("color", Vector(1));
-    AddColours(specs, std::array{ColourShare{Colour::FromFractions(colour.x, colour.y, colour.z), 1}});
+    AddColours(specs,
+               std::array{ColourShare{Colour::FromFractions(colour.x, colour.y, colour.z), 1}});
     if (is_directional || is_spot) {
       const Vector direction = placement.linear * light.Triple("direction", {0, 0, -1});
       AddText(specs, "Direction", Spelt(UnitOr(direction, direction)));
@@ -282,7 +292,8 @@ class Writer {
     const Vector back = UnitOr(axes[2], {0, 0, 1});
     const Vector right = UnitOr(glm::cross(axes[1], back), {1, 0, 0});
     const xml_node position = Add(descriptor, "Viewpoint3DPosition");
-    AddText(position, "Orientation", Spelt(x3d::RotationOf({right, glm::cross(back, right), back})));
+    AddText(position, "Orientation",
+            Spelt(x3d::RotationOf({right, glm::cross(back, right), back})));
     AddText(position, "Position", Spelt(placement * viewpoint.Point("position", kUsualPosition)));
     AddText(position, "CenterOfRotation", Spelt(placement * viewpoint.Point("centerOfRotation")));
   }
@@ -309,7 +320,7 @@ class Writer {
 
   void WriteRoute(const x3d::Route& route) {
     const std::string_view trigger = route.from_type != "Script" ? "UserDefined"
-                                     : route.from_has_url ? "ExternalScript"
+                                     : route.from_has_url        ? "ExternalScript"
                                                                  : "InternalScript";
     Add(AddInteraction("", trigger), "Route",
         {{"fromNode", route.from_node},
@@ -347,11 +358,13 @@ std::string Description::Json() const {
     shares.push_back(fmt::format(R"({{"colour": "{}", "rgb": [{}], "share": {}}})", colour.Hex(),
                                  fmt::join(colour.channels, ", "), Spelt(share)));
   }
-  const std::string box = bounds.empty() ? R"("min": null, "max": null)"
-                                         : fmt::format(R"("min": [{}], "max": [{}])",
-                                                       Spelt(bounds.min, ", "), Spelt(bounds.max, ", "));
+  const std::string box = bounds.empty()
+                              ? R"("min": null, "max": null)"
+                              : fmt::format(R"("min": [{}], "max": [{}])", Spelt(bounds.min, ", "),
+                                            Spelt(bounds.max, ", "));
   return fmt::format(
-      "{{\n  \"shapes\": {{{}}},\n  \"bounds\": {{{}}},\n  \"volume\": {},\n  \"colours\": [{}]\n}}\n",
+      "{{\n  \"shapes\": {{{}}},\n  \"bounds\": {{{}}},\n  \"volume\": {},\n  \"colours\": "
+      "[{}]\n}}\n",
       fmt::join(counts, ", "), box, Spelt(volume), fmt::join(shares, ",\n              "));
 }
 
@@ -362,7 +375,8 @@ bool IsX3d(xml_node root) {
 
 Description Describe(const x3d::Source& scene, const Notify& notify) {
   if (!IsX3d(scene.xml.root())) {
-    throw Refusal(fmt::format("this is not an X3D scene: its root is <{}>", scene.xml.root().name()));
+    throw Refusal(
+        fmt::format("this is not an X3D scene: its root is <{}>", scene.xml.root().name()));
   }
   std::set<std::string> notes;
   const Notify once = [&](const std::string& note) {

@@ -14,7 +14,8 @@ namespace {
 Vector NormalTo(const Vector& first, const Vector& second) {
   constexpr double kSmallestSine = 1e-9;
   const Vector normal = glm::cross(first, second);
-  const bool is_bent = glm::length(normal) > kSmallestSine * glm::length(first) * glm::length(second);
+  const bool is_bent =
+      glm::length(normal) > kSmallestSine * glm::length(first) * glm::length(second);
   return is_bent ? glm::normalize(normal) : Vector(0);
 }
 
@@ -59,7 +60,8 @@ std::vector<Matrix> PlanesAlong(const std::vector<Vector>& spine) {
 /// Pairs of numbers, as x and z.
 std::vector<Vector> InPairs(const std::vector<double>& numbers) {
   std::vector<Vector> pairs;
-  for (std::size_t i = 0; i < numbers.size(); i += 2) pairs.emplace_back(numbers[i], 0, numbers[i + 1]);
+  for (std::size_t i = 0; i < numbers.size(); i += 2)
+    pairs.emplace_back(numbers[i], 0, numbers[i + 1]);
   return pairs;
 }
 
@@ -96,7 +98,8 @@ Figure ExtrusionFigure(const Node& node, Vertices& vertices) {
     ring.reserve(section.size());
     for (const Vector& point : section) ring.push_back(placement * point);
 
-    if (i == 0 && node.Flag("beginCap", true)) mesh.AddFace(std::vector(ring.rbegin(), ring.rend()));
+    if (i == 0 && node.Flag("beginCap", true))
+      mesh.AddFace(std::vector(ring.rbegin(), ring.rend()));
     for (std::size_t j = 1; j < previous.size(); ++j) {
       mesh.AddFace(std::array{previous[j - 1], previous[j], ring[j], ring[j - 1]});
     }

@@ -50,8 +50,7 @@ std::vector<double> TakeNumbers(std::string_view& text) {
   }
 }
 
-Source::Source(std::string path, std::string_view bytes)
-    : path(std::move(path)), xml(bytes) {
+Source::Source(std::string path, std::string_view bytes) : path(std::move(path)), xml(bytes) {
   for (const pugi::xml_node unit : xml.root().child("head").children("unit")) {
     const double factor = Node{unit, this}.Number("conversionFactor", 1);
     if (factor <= 0) Refuse(unit, "needs a positive conversionFactor");
@@ -111,7 +110,8 @@ bool Node::Flag(const char* field, bool usual) const {
   if (text.empty()) return usual;
   if (strcasecmp(text.c_str(), "true") == 0) return true;
   if (strcasecmp(text.c_str(), "false") == 0) return false;
-  Refuse(fmt::format("has '{:.{}}' in '{}', which is not true or false", text, kQuotedBytes, field));
+  Refuse(
+      fmt::format("has '{:.{}}' in '{}', which is not true or false", text, kQuotedBytes, field));
 }
 
 std::vector<double> Node::Numbers(const char* field, std::size_t group) const {
