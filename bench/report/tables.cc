@@ -41,10 +41,12 @@ std::string Cell(const Series* series, Unit unit) {
   return fmt::format("{} ±{:.0f}%", figure, summary.Margin() * kPercent);
 }
 
-/// For a row of the first target, its throughput over that of the best other.
+/// For a row of the first target, its throughput over that of the best other. At a fixed rate
+/// that would say nothing.
 std::string Ratio(const Report& report, const Row& row) {
   const Series* own = row.Find("throughput");
-  if (own == nullptr || row.target != report.targets.front().name) return "";
+  const bool has_fixed_rate = row.Find("unsent") != nullptr;
+  if (own == nullptr || has_fixed_rate || row.target != report.targets.front().name) return "";
   const auto median = [](const Series* series) { return Summarize(series->rounds).median; };
   const Series* best = nullptr;
   for (const Row& other : report.rows) {

@@ -103,8 +103,8 @@ class Lab(ExitStack):
         print("Warming Cassandra up", file=sys.stderr)
         end = time.monotonic() + (0 if self.is_trial else WARM_UP_SECONDS)
         while time.monotonic() < end:
-            for workload in ("core", "points"):
-                self.bench(workload, [uri], records=20_000, connections=32, rounds=1, warm_up=0)
+            self.bench("core", [uri], records=20_000, rounds=1, warm_up=0)
+            self.bench("points", [uri], records=20_000, connections=32, rounds=1, warm_up=0)
         return uri
 
     def _start(self, mode: str, wanted: str, **settings: str) -> dict[str, str]:
