@@ -190,9 +190,9 @@ std::string Create(HbaseClient& client, Table table, Request& request) {
 std::string Describe(HbaseClient& client, Table table, Request&) {
   std::string lines;
   for (const hbase::Family& family : client.Describe(table)) {
-    lines += fmt::format("{}:versions={},ttl={},compression={},bloom={}\n", Printable(family.name),
-                         family.versions, family.ttl_seconds, family.compression,
-                         family.bloom_filter);
+    lines +=
+        fmt::format("{}:versions={},ttl={},compression={},bloom={}\n", Printable(family.name),
+                    family.versions, family.ttl_seconds, family.compression, family.bloom_filter);
   }
   return lines;
 }
@@ -345,8 +345,8 @@ class HbaseDialect final : public Dialect {
 
 std::unique_ptr<Dialect> MakeHbaseDialect(Connector connect, Random& random) {
   constexpr std::size_t kRandomBytes = 6;
-  return std::make_unique<HbaseDialect>(std::move(connect),
-                                        fmt::format("gemel_{}_", ToHex(random.Bytes(kRandomBytes))));
+  return std::make_unique<HbaseDialect>(
+      std::move(connect), fmt::format("gemel_{}_", ToHex(random.Bytes(kRandomBytes))));
 }
 
 }  // namespace gemel::validate

@@ -4,16 +4,17 @@
 //   list      describe | enabled | enable | disable | drop | flush | major_compact TABLE
 //   put TABLE ROW COLUMN=VALUE... [@TIME]
 //   delete TABLE ROW [COLUMN...] [@TIME]
-//   batch TABLE ROW CHANGE... [; ROW CHANGE...]... [@TIME]     a change is COLUMN=VALUE, or a delete
+//   batch TABLE ROW CHANGE... [; ROW CHANGE...]... [@TIME]
 //   mutate TABLE ROW CHANGE... [@TIME]
 //   increment TABLE ROW COLUMN AMOUNT
 //   append TABLE ROW COLUMN=SUFFIX...
 //   check_and_put TABLE ROW COLUMN=EXPECTED COLUMN=VALUE
 //   get TABLE ROW[,ROW...] [COLUMN...] [@BEFORE]
 //   versions TABLE ROW COLUMN COUNT [@BEFORE]
-//   scan TABLE [COLUMN...] [@BEFORE] [--start=ROW] [--stop=ROW] [--reversed] [--limit=N] [--batch=N]
-//     [--filter=THE REST OF THE REQUEST]
+//   scan TABLE [COLUMN...] [@BEFORE] [--start=ROW] [--stop=ROW] [--reversed] [--limit=N]
+//     [--batch=N] [--filter=THE REST OF THE REQUEST]
 //
+// A change is COLUMN=VALUE, or a column alone to delete it.
 // In answers, a timestamp that the server chose is shown as `now`.
 #pragma once
 

@@ -65,8 +65,8 @@ class Database {
   void CloseScanner(ScannerId id);
 
   // These only begin. Call Finish, or Continue until it returns true.
-  Compaction Flush(std::string_view table);
-  Compaction Compact(std::string_view table, bool is_major);
+  Compaction Flush(std::string_view name);
+  Compaction Compact(std::string_view name, bool is_major);
   bool Continue(Compaction& compaction) { return compaction.Step(engine_); }
   void Finish(Compaction compaction) {
     while (!Continue(compaction)) continue;

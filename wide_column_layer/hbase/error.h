@@ -29,7 +29,8 @@ inline constexpr JavaException kTableNotDisabled{
     "org.apache.hadoop.hbase.TableNotDisabledException"};
 inline constexpr JavaException kNotServingRegion{
     "org.apache.hadoop.hbase.NotServingRegionException"};
-inline constexpr JavaException kRetriesExhausted{"org.apache.hadoop.hbase.client.RetriesExhaustedException"};
+inline constexpr JavaException kRetriesExhausted{
+    "org.apache.hadoop.hbase.client.RetriesExhaustedException"};
 inline constexpr JavaException kNoSuchFamily{
     "org.apache.hadoop.hbase.regionserver.NoSuchColumnFamilyException"};
 

@@ -109,7 +109,7 @@ Comparison MakeComparison(std::string_view relation, std::string_view comparator
     return
         [=](std::string_view bytes) { return found->holds(bytes.substr(0, length) <=> operand); };
   }
-  const Comparison search = MakeSearch(kind, operand);
+  Comparison search = MakeSearch(kind, operand);
   if (relation == "=") return search;
   if (relation == "!=") return std::not_fn(search);
   throw Error(kIllegalArgument, "the comparator {} goes only with = and !=", kind);

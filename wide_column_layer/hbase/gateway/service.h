@@ -1,8 +1,8 @@
 // HBase's Thrift gateway, as a Service. Apache Thrift decodes each call and encodes its reply, and
 // handler.cc turns it into operations of the database.
 //
-// Thrift's dispatcher wants an answer at once. When the handler has none yet, the session throws the
-// reply away and puts the same call again in a later turn.
+// Thrift's dispatcher wants an answer at once. When the handler has none yet, the session throws
+// the reply away and puts the same call again in a later turn.
 #pragma once
 
 #include <memory>
