@@ -47,6 +47,8 @@ class Worker {
 
   void Insert() { PutRow("writes", random_.Below(kKeys)); }
 
+  void Rewrite() { PutRow("writes", random_.Below(rows_)); }
+
   void Update() {
     const hbase::Mutation& one = change_.front().mutations[random_.Below(kColumns)];
     client_.MutateRows("writes", {{KeyOf(random_.Below(rows_)), {one}}});
@@ -79,6 +81,7 @@ class Worker {
 
 void Run(const Endpoint& server, std::uint64_t rows) {
   const std::map<std::string, void (Worker::*)()> operations{{"insert", &Worker::Insert},
+                                                             {"rewrite", &Worker::Rewrite},
                                                              {"update", &Worker::Update},
                                                              {"get", &Worker::Get},
                                                              {"scan", &Worker::Scan}};

@@ -85,6 +85,7 @@ public class Timer {
       for (; System.nanoTime() < deadline; done++) {
         switch (operation) {
           case "insert" -> table.put(putOf(random.nextInt(KEYS), 0, COLUMNS));
+          case "rewrite" -> table.put(putOf(random.nextInt(rows), 0, COLUMNS));
           case "update" -> table.put(putOf(random.nextInt(rows), random.nextInt(COLUMNS), 1));
           case "get" -> expect(table.get(new Get(keyOf(random.nextInt(rows)))).size(), COLUMNS);
           case "scan" -> scan(table);

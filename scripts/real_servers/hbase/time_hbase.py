@@ -16,7 +16,7 @@ from pathlib import Path
 HERE = Path(__file__).parent
 ROWS = "50000"
 SECONDS = 0.75
-OPERATIONS = "get", "scan", "update", "insert"
+OPERATIONS = "get", "scan", "update", "rewrite", "insert"
 PHASES = [(operation, threads) for operation in OPERATIONS for threads in (1, 8)]
 
 # The JVM counts as warm once this many rounds in a row have not beaten its best by 5%.
@@ -79,10 +79,10 @@ def main(build: Path, rounds: int) -> None:
     print(
         f"Operations a second: medians of {rounds} rounds, after {warm_up_rounds} to warm HBase up"
     )
-    print(f"{'':<6}{'threads':>8}{'Gemel':>9}{'HBase':>9}{'ratio':>8}")
+    print(f"{'':<8}{'threads':>8}{'Gemel':>9}{'HBase':>9}{'ratio':>8}")
     for index, (operation, threads) in enumerate(PHASES):
         our, their = (statistics.median(rates[index] for rates in side) for side in (ours, theirs))
-        print(f"{operation:<6}{threads:>8}{our:>9.0f}{their:>9.0f}{our / their:>7.1f}x")
+        print(f"{operation:<8}{threads:>8}{our:>9.0f}{their:>9.0f}{our / their:>7.1f}x")
 
 
 if __name__ == "__main__":
