@@ -31,7 +31,7 @@ std::string Printable(std::string_view text, LineBreaks line_breaks) {
   for (std::size_t next = 0; next < text.size();) {
     const std::size_t start = next;
     UChar32 code = 0;
-    U8_NEXT(bytes, next, text.size(), code);
+    U8_NEXT(bytes, next, text.size(), code);  // NOLINT(bugprone-inc-dec-in-conditions)
     if (code < 0) {
       for (std::size_t i = start; i < next; ++i) shown += fmt::format("\\x{:02x}", bytes[i]);
     } else if (code == '\n') {

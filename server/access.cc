@@ -97,7 +97,8 @@ Access ReadAccess(const AccessOptions& options) {
 void CheckHbaseMayListen(const AccessOptions& options, bool has_cql_login) {
   const auto refuse = [](std::string_view when) {
     throw std::runtime_error(fmt::format(
-        "--hbase-port is refused {}, because HBase's Thrift protocol carries no credentials", when));
+        "--hbase-port is refused {}, because HBase's Thrift protocol carries no credentials",
+        when));
   };
   if (!IsLoopback(NumericAddress(options))) refuse("off loopback");
   if (has_cql_login || options.credentials_file || !ReadSecrets(options).empty()) {

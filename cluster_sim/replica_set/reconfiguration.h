@@ -12,7 +12,7 @@
 namespace gemel::sim::replication {
 
 void AddTags(const MemberConfig& member, document::bson::Builder& fields);
-void AddConfig(const LocalMember& local, document::bson::Builder fields);
+void AddConfig(const LocalMember& local, document::bson::Builder config);
 
 /// How a configuration differs from that of `primary`. Fails with MongoDB's code if it cannot
 /// follow that one, and by name for an option that Gemel lacks.

@@ -97,7 +97,7 @@ class ShardingInventor final : public DocumentInventor {
     const std::string member = fmt::format("shard{}a", shard);
     if (roll < 37) return CrashDuring("at majority: collect a c", member, kCommitMicroseconds);
     if (roll < 41) return CrashDuring("at majority: increment visits", member, kWriteMicroseconds);
-    const std::string travel = "try update travellers {_id: 1}, {$inc: {place: 1}}";
+    const char* travel = "try update travellers {_id: 1}, {$inc: {place: 1}}";
     if (roll < 45) return travel;
     if (roll < 47)
       return CrashDuring(travel, random().OneIn(2) ? "router" : member, kCommitMicroseconds);

@@ -1,8 +1,8 @@
 // Seeded properties: what is exported and imported again is what there was, byte for byte.
 #include <gtest/gtest.h>
 
-#include <cmath>
 #include <array>
+#include <cmath>
 
 #include "base/files.h"
 #include "document_layer/bson/builder.h"
@@ -26,16 +26,19 @@ class Generator {
 
   std::string_view Text() {
     constexpr auto kPieces = std::to_array<std::string_view>(
-        {"a", " ", ",", ";", "\t", "|", "\"", "'", "\n", "\r\n", "=", "-", "+", "@", "007", "12", "1,5",
-         ".", "true", "NA", "2024-01-31", "1/2/2024", "[1]", "{}", "<&>", "é😀", "\\", "Total", "\x01"});
+        {"a",          " ",        ",",   ";",  "\t",  "|",   "\"",  "'",     "\n",   "\r\n",
+         "=",          "-",        "+",   "@",  "007", "12",  "1,5", ".",     "true", "NA",
+         "2024-01-31", "1/2/2024", "[1]", "{}", "<&>", "é😀", "\\",  "Total", "\x01"});
     std::string& text = arena_.NewBuffer();
-    for (auto left = random_.Below(4); left > 0; --left) text += kPieces[random_.Below(kPieces.size())];
+    for (auto left = random_.Below(4); left > 0; --left)
+      text += kPieces[random_.Below(kPieces.size())];
     return text;
   }
 
   std::int64_t Long() { return static_cast<std::int64_t>(random_.Next()) >> random_.Below(64); }
   double Double() {
-    const auto number = random_.OneIn(2) ? std::bit_cast<double>(random_.Next()) : Long() % 9999 / 8.0;
+    const auto number =
+        random_.OneIn(2) ? std::bit_cast<double>(random_.Next()) : Long() % 9999 / 8.0;
     return std::isnan(number) ? -std::numeric_limits<double>::infinity() : number;
   }
 
@@ -79,7 +82,8 @@ class Generator {
   Value Parts(bool is_array, int depth) {
     bson::Builder parts(arena_.NewBuffer());
     for (auto left = depth < 3 ? random_.Below(4) : 0; left > 0; --left) {
-      is_array ? parts.Push(Any(depth + 1)) : parts.Add(fmt::format("{}{}", Text(), left), Any(depth + 1));
+      is_array ? parts.Push(Any(depth + 1))
+               : parts.Add(fmt::format("{}{}", Text(), left), Any(depth + 1));
     }
     return is_array ? parts.FinishArray() : parts.Finish();
   }
@@ -96,12 +100,13 @@ class RoundTrip : public testing::Test {
             std::optional<Format> format = {}) {
     const std::string path = folder_.path() / file;
     const auto ignore = [](const auto&...) {};
-    const std::size_t count =
-        Export(target, {.path = path, .overwrites = true, .place = {"test", from}, .format = format},
-               ignore, ignore);
+    const std::size_t count = Export(
+        target, {.path = path, .overwrites = true, .place = {"test", from}, .format = format},
+        ignore, ignore);
     ImportResult result;
     const auto complain = [](const std::string& text) { ADD_FAILURE() << text; };
-    Import(target, {.paths = {path}, .place = {"test", to}}, {ignore, complain, ignore}, clock_, random_, result);
+    Import(target, {.paths = {path}, .place = {"test", to}}, {ignore, complain, ignore}, clock_,
+           random_, result);
     EXPECT_EQ(result.loaded, count);
   }
 
@@ -127,7 +132,8 @@ class DocumentRoundTrip : public RoundTrip<Protocol::kMongodb> {
     for (int id = 0; id < 40; ++id) {
       bson::Builder record = documents.PushDocument();
       record.Add("_id", id);
-      for (int i = 0; i < Generator::kPlainKinds; ++i) record.Add(fmt::format("={}", i), field_of(i));
+      for (int i = 0; i < Generator::kPlainKinds; ++i)
+        record.Add(fmt::format("={}", i), field_of(i));
       record.OpenDocument("inner").Add("a b", field_of(0));
     }
     documents.Finish();
@@ -141,7 +147,8 @@ class DocumentRoundTrip : public RoundTrip<Protocol::kMongodb> {
     return texts;
   }
 
-  void ExpectKept(const std::string& name, const std::string& file, std::optional<Format> format = {}) {
+  void ExpectKept(const std::string& name, const std::string& file,
+                  std::optional<Format> format = {}) {
     Copy(name, name + file, file, format);
     const std::vector<std::string> before = Texts(name);
     const std::vector<std::string> after = Texts(name + file);
@@ -174,9 +181,10 @@ TEST_F(DocumentRoundTrip, CsvKeepsColumnsOfOneType) {
 class TableRoundTrip : public RoundTrip<Protocol::kCql> {
  protected:
   void Create(const std::string& name) {
-    client_.Query(fmt::format("CREATE TABLE test.{} (k text, c bigint, t text, d double, v varint, "
-                              "m decimal, s timestamp, b blob, l frozen<list<text>>, PRIMARY KEY (k, c))",
-                              name));
+    client_.Query(
+        fmt::format("CREATE TABLE test.{} (k text, c bigint, t text, d double, v varint, "
+                    "m decimal, s timestamp, b blob, l frozen<list<text>>, PRIMARY KEY (k, c))",
+                    name));
   }
 
   void Fill(const std::string& name, Generator generator) {
@@ -185,14 +193,25 @@ class TableRoundTrip : public RoundTrip<Protocol::kCql> {
       std::string list = Serialize(1);
       wide_column::AppendBytes(list, generator.Text());
       // Its first byte keeps it in the shortest form.
-      const auto varint = [&] { return "\x91" + Serialize(generator.Long()) + Serialize(generator.Long()); };
+      const auto varint = [&] {
+        return "\x91" + Serialize(generator.Long()) + Serialize(generator.Long());
+      };
       const std::array<std::string, 9> row{
-          fmt::format("{}k", generator.Text()), Serialize(i), std::string(generator.Text()),
-          Serialize(generator.Double()), varint(), Serialize<std::int32_t>(generator.Long() % 50) + varint().substr(0, 1 + i % 17),
-          Serialize(generator.Long() >> 12), std::string(generator.Text()), list};
+          fmt::format("{}k", generator.Text()),
+          Serialize(i),
+          std::string(generator.Text()),
+          Serialize(generator.Double()),
+          varint(),
+          Serialize<std::int32_t>(generator.Long() % 50) + varint().substr(0, 1 + i % 17),
+          Serialize(generator.Long() >> 12),
+          std::string(generator.Text()),
+          list};
       const std::vector<client::CqlValue> values(row.begin(), row.end());
-      client_.Query(fmt::format("INSERT INTO test.{} (k, c, t, d, v, m, s, b, l) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", name),
-                    {.values = values});
+      client_.Query(
+          fmt::format(
+              "INSERT INTO test.{} (k, c, t, d, v, m, s, b, l) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+              name),
+          {.values = values});
     }
   }
 
@@ -207,7 +226,9 @@ class TableRoundTrip : public RoundTrip<Protocol::kCql> {
 };
 
 TEST_F(TableRoundTrip, EveryFormatKeepsEveryByte) {
-  client_.Query("CREATE KEYSPACE test WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}");
+  client_.Query(
+      "CREATE KEYSPACE test WITH replication = {'class': 'SimpleStrategy', 'replication_factor': "
+      "1}");
   for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
     const std::string name = fmt::format("seed{}", seed);
     Create(name);
@@ -218,7 +239,8 @@ TEST_F(TableRoundTrip, EveryFormatKeepsEveryByte) {
       const std::vector<std::string> before = Cells(name);
       const std::vector<std::string> after = Cells(name + extension);
       ASSERT_EQ(after.size(), before.size());
-      for (std::size_t i = 0; i < before.size(); ++i) ASSERT_EQ(after[i], before[i]) << name << extension;
+      for (std::size_t i = 0; i < before.size(); ++i)
+        ASSERT_EQ(after[i], before[i]) << name << extension;
     }
   }
 }

@@ -75,10 +75,10 @@ TEST_P(GeneratedCases, NoEngineFlushCompactionOrReopenChangesAnAnswer) {
   EXPECT_GT(run.outcomes[Generator::Outcome::kResult], run.operations / 2);
 }
 
-INSTANTIATE_TEST_SUITE_P(, GeneratedCases,
-                         testing::Combine(testing::Values(Protocol::kMongodb, Protocol::kCql, Protocol::kHbase),
-                                          testing::Values(EngineKind::kLmdb,
-                                                          EngineKind::kRocksdb)));
+INSTANTIATE_TEST_SUITE_P(
+    , GeneratedCases,
+    testing::Combine(testing::Values(Protocol::kMongodb, Protocol::kCql, Protocol::kHbase),
+                     testing::Values(EngineKind::kLmdb, EngineKind::kRocksdb)));
 
 }  // namespace
 }  // namespace gemel::validate

@@ -256,6 +256,7 @@ class TableLoader final : public Loader {
 
   void TurnAway(Row& row, std::string_view what = "the primary key") const {
     std::vector<std::string> parts;
+    parts.reserve(KeySizeOf(row));
     for (std::size_t i = 0; i < KeySizeOf(row); ++i) {
       parts.push_back(cql::FormatLiteral(*table_.columns[i].type, row.values[i]));
     }
