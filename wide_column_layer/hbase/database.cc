@@ -243,7 +243,9 @@ bool Database::CheckAndMutate(std::string_view table, std::string_view column,
   CheckShape(change, kLatest);
   const std::vector<Cell> found = Get(table, change.row, {.columns = {OneColumn(column)}});
   if ((found.empty() ? std::string_view() : found[0].value) != expected) return false;
-  Mutate(table, change, kLatest);
+  // The new value must not lie under the one that was checked, should that be ahead of the clock.
+  const bool is_ahead = !found.empty() && found[0].timestamp > Now();
+  Mutate(table, change, is_ahead ? found[0].timestamp : kLatest);
   return true;
 }
 

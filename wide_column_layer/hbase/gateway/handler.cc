@@ -182,7 +182,9 @@ class Handler final : public thrift::HbaseIf {
     RowMutation change{row};
     for (const thrift::Change& one : changes) change.mutations.push_back(FromThrift(one));
     Guarded<Declares::kIllegalArgument>([&] {
-      if (!MustWait(table, row, timestamp)) Mutate(table, change, timestamp);
+      const bool is_mixed = std::ranges::any_of(change.mutations, &Mutation::is_put) &&
+                            !std::ranges::all_of(change.mutations, &Mutation::is_put);
+      if (!MustWait(table, row, timestamp, is_mixed)) Mutate(table, change, timestamp);
     });
   }
   void mutateRows(Bytes table, const std::vector<thrift::RowChanges>& rows,
@@ -342,7 +344,8 @@ class Handler final : public thrift::HbaseIf {
   }
 
   /// See RecentWrites. A call waits only once, because a test's clock may stand still.
-  bool MustWait(Bytes table, Bytes row, Timestamp timestamp = kLatest) {
+  /// Deletes that are mixed with puts are dated a millisecond back, and would miss any recent put.
+  bool MustWait(Bytes table, Bytes row, Timestamp timestamp = kLatest, bool is_mixed = false) {
     if (timestamp != kLatest || call_.has_waited) return false;
     const auto* recent = gateway_.recent_writes().Find(database().Now(), table, row);
     if (recent == nullptr) return false;
@@ -350,7 +353,7 @@ class Handler final : public thrift::HbaseIf {
     const bool would_replace =
         recent->session == session_ &&
         std::ranges::any_of(database().GetTable(table).stores, keeps_versions);
-    if (!recent->is_delete && !would_replace) return false;
+    if (!recent->is_delete && !would_replace && !is_mixed) return false;
     call_.need = Call::Need::kNextMillisecond;
     return true;
   }
