@@ -3,6 +3,7 @@
 import os
 import socket
 import struct
+from pathlib import Path
 
 import happybase
 import pytest
@@ -66,6 +67,26 @@ def test_the_older_and_shorter_calls(shared, table):
     assert client.get(b"t", b"n", b"f:n", {})[0].value == struct.pack(">q", 4)
 
 
+def test_check_and_put_replaces_a_cell_that_is_ahead_of_the_clock(table):
+    # HBase's HRegion dates the put at the later of now and the cell that it checked.
+    future = 2**50
+    table.put(b"r", {b"f:a": b"1"}, timestamp=future)
+    put = Mutation(column=b"f:a", value=b"2")
+    assert table.connection.client.checkAndPut(b"t", b"r", b"f:a", b"1", put, {})
+    assert table.row(b"r", include_timestamp=True) == {b"f:a": (b"2", future)}
+
+
+def test_a_delete_beside_a_put_covers_what_was_just_written(table):
+    connection = table.connection
+    connection.create_table("single", {"f": {"max_versions": 1}})
+    single = connection.table("single")
+    changes = [Mutation(isDelete=True, column=b"f"), Mutation(column=b"f:new", value=b"2")]
+    for _ in range(50):
+        single.put(b"r", {b"f:old": b"1"})
+        connection.client.mutateRow(b"single", b"r", changes, {})
+        assert single.row(b"r") == {b"f:new": b"2"}
+
+
 def test_what_is_missing_fails_by_name(table):
     client = table.connection.client
     with pytest.raises(TApplicationException) as refusal:
@@ -81,6 +102,46 @@ def test_what_is_not_thrift_is_hung_up_on(shared, table):
         line.sendall(b"GET / HTTP/1.1\r\n\r\n")
         line.makefile("rb").read()
     assert table.row(b"r") == {}
+
+
+HUGE = struct.pack(">i", 2**31 - 1)
+CALL = b"\x80\x01\x00\x01" + struct.pack(">i", 10) + b"mutateRows" + bytes(4)
+# Each is a field's type and number, and for a list the type of its elements.
+TABLE_FIELD = b"\x0b\x00\x01"
+ROWS_FIELD = b"\x0f\x00\x02\x0c"
+ROWS_FIELD_OF_DOUBLES = b"\x0f\x00\x02\x04"
+
+
+@pytest.mark.parametrize(
+    ("start", "cause"),
+    [
+        (HUGE + CALL, b"at most 64 MiB"),
+        (CALL + TABLE_FIELD + HUGE, b"at most 64 MiB"),
+        (CALL + ROWS_FIELD + HUGE, b"at most 64 MiB"),
+        # Thrift reads this double as a row, which then claims a huge list of changes.
+        (CALL + ROWS_FIELD_OF_DOUBLES + b"\0\0\0\1" + ROWS_FIELD + HUGE + b"\0", b"size limit"),
+        (struct.pack(">i", len(CALL)) + CALL, b"exactly one message"),
+    ],
+)
+def test_a_false_size_is_refused_at_once(shared, table, start, cause):
+    with socket.create_connection(("127.0.0.1", shared.hbase_port), timeout=30) as line:
+        line.sendall(start)
+        assert cause in line.makefile("rb").read()
+    assert table.row(b"r") == {}
+
+
+def test_bytes_that_have_not_come_take_no_memory(shared, table):
+    def resident_bytes():
+        pages = Path(f"/proc/{shared.process.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+
+    claimed = 60 << 20
+    before = resident_bytes()
+    with socket.create_connection(("127.0.0.1", shared.hbase_port), timeout=30) as line:
+        line.sendall(CALL + TABLE_FIELD + struct.pack(">i", claimed))
+        # A connection that came later has been served, so that one has been read.
+        assert connect(shared).tables() == [b"t"]
+        assert resident_bytes() - before < claimed / 2
 
 
 def test_the_controls_cover_hbase(shared, table):

@@ -54,7 +54,7 @@ class GatewaySession final : public Session {
     if (!dialect_) dialect_ = Dialect::Of(input);
     if (dialect_ && !walker_) {
       walker_.emplace(dialect_->encoding);
-      protocol_ = MakeProtocol(dialect_->encoding, transport_);
+      protocol_ = MakeProtocol(dialect_->encoding, transport_, kMostValues);
     }
     return dialect_.has_value();
   }
@@ -67,8 +67,11 @@ class GatewaySession final : public Session {
     if (!dialect_->is_framed) return walker_->IsWhole(input) ? walker_->message().size : 0;
     const std::size_t size = LoadBig<FrameSize>(input.data());
     const std::string_view message = input.substr(header_size(), size);
-    if (message.size() < std::min(size, kLargestRequest + 1)) return 0;
-    if (!walker_->IsWhole(message) || walker_->message().size != size) {
+    if (message.size() < size && size <= kLargestRequest) return 0;
+    // Even a frame that is too large is walked, so that the refusal can name its call.
+    const bool is_whole = walker_->IsWhole(message);
+    if (size > kLargestRequest) RefuseLargeRequest();
+    if (!is_whole || walker_->message().size != size) {
       throw TException("a frame must hold exactly one message");
     }
     return header_size() + size;

@@ -15,10 +15,13 @@ constexpr char kBinaryMark = '\x80';
 constexpr char kCompactMark = '\x82';
 
 constexpr std::size_t kDeepestNesting = 32;
-// Some hundred thousand puts. A value may take one byte on the wire and a hundred in memory.
-constexpr std::size_t kMostValues = 8'000'000;
 
 }  // namespace
+
+void RefuseLargeRequest() {
+  throw TException(fmt::format("a request takes at most {} MiB and {} values",
+                               kLargestRequest >> 20, kMostValues));
+}
 
 void ByteTransport::MakeRoomFor(std::size_t size) {
   constexpr std::size_t kLeastSpare = 256;
@@ -26,14 +29,14 @@ void ByteTransport::MakeRoomFor(std::size_t size) {
 }
 
 std::shared_ptr<ThriftProtocol> MakeProtocol(Encoding encoding,
-                                             const std::shared_ptr<ByteTransport>& transport) {
-  constexpr std::int32_t kNoLimit = 0;
+                                             const std::shared_ptr<ByteTransport>& transport,
+                                             std::int32_t longest_list) {
   if (encoding == Encoding::kCompact) {
     return std::make_shared<protocol::TCompactProtocolT<ByteTransport>>(transport, kLargestRequest,
-                                                                        kNoLimit);
+                                                                        longest_list);
   }
   return std::make_shared<protocol::TBinaryProtocolT<ByteTransport>>(
-      transport, kLargestRequest, kNoLimit, /*strict_read=*/false, /*strict_write=*/true);
+      transport, kLargestRequest, longest_list, /*strict_read=*/false, /*strict_write=*/true);
 }
 
 std::optional<Dialect> Dialect::Of(std::string_view input) {
@@ -45,7 +48,10 @@ std::optional<Dialect> Dialect::Of(std::string_view input) {
 }
 
 bool MessageWalker::IsWhole(std::string_view input) {
-  if (!is_under_way_) message_.size = values_ = 0;
+  if (!is_under_way_) {
+    message_.size = 0;
+    values_ = 0;
+  }
   if (input.size() < awaited_size_) return false;
   awaited_size_ = 0;
   transport_->ReadFrom(input.substr(message_.size));
@@ -56,10 +62,11 @@ bool MessageWalker::IsWhole(std::string_view input) {
     } while (is_under_way_);
   } catch (const ByteTransport::Shortage& shortage) {
     awaited_size_ = input.size() + shortage.missing;
+  } catch (const protocol::TProtocolException& error) {
+    if (error.getType() == protocol::TProtocolException::SIZE_LIMIT) RefuseLargeRequest();
+    throw;
   }
-  if (std::max(message_.size, awaited_size_) > kLargestRequest) {
-    throw TException(fmt::format("a request takes at most {} MiB", kLargestRequest >> 20));
-  }
+  if (std::max(message_.size, awaited_size_) > kLargestRequest) RefuseLargeRequest();
   return awaited_size_ == 0;
 }
 
@@ -74,9 +81,7 @@ void MessageWalker::Step() {
     PassOrEnter(*next_value_);
     next_value_.reset();
     if (levels_.size() > kDeepestNesting) throw TException("a request is nested too deeply");
-    if (++values_ > kMostValues) {
-      throw TException(fmt::format("a request holds at most {} values", kMostValues));
-    }
+    if (++values_ > kMostValues) RefuseLargeRequest();
   } else {
     FindNextValue();
     if (!next_value_) levels_.pop_back();

@@ -22,6 +22,10 @@ namespace gemel::hbase {
 using ThriftProtocol = apache::thrift::protocol::TProtocol;
 
 inline constexpr std::size_t kLargestRequest = std::size_t{64} << 20;
+/// Some hundred thousand puts. A value may take one byte on the wire and a hundred in memory.
+inline constexpr std::int32_t kMostValues = 8'000'000;
+[[noreturn]] void RefuseLargeRequest();
+
 /// The framed transport puts the size of each message before it.
 using FrameSize = std::uint32_t;
 
@@ -59,9 +63,12 @@ class ByteTransport final : public apache::thrift::transport::TVirtualTransport<
     std::memcpy(into, Take(size).data(), size);
     return size;
   }
-  const std::uint8_t* borrow(std::uint8_t* /*scratch*/, const std::uint32_t* size) const {
-    return *size <= unread_.size() ? reinterpret_cast<const std::uint8_t*>(unread_.data())
-                                   : nullptr;
+  /// With scratch space Thrift is only looking ahead. Without, it wants a string, and if it were
+  /// told no it would fill as much memory as the string claims.
+  const std::uint8_t* borrow(const std::uint8_t* scratch, const std::uint32_t* size) const {
+    if (*size <= unread_.size()) return reinterpret_cast<const std::uint8_t*>(unread_.data());
+    if (scratch == nullptr) throw Shortage(*size - unread_.size());
+    return nullptr;
   }
   void consume(std::uint32_t size) { unread_.remove_prefix(size); }
   void write(const std::uint8_t* bytes, std::uint32_t size) {
@@ -82,8 +89,10 @@ class ByteTransport final : public apache::thrift::transport::TVirtualTransport<
 
 enum class Encoding { kBinary, kCompact };
 
+/// `longest_list` limits what it reads, unless it is 0.
 std::shared_ptr<ThriftProtocol> MakeProtocol(Encoding encoding,
-                                             const std::shared_ptr<ByteTransport>& transport);
+                                             const std::shared_ptr<ByteTransport>& transport,
+                                             std::int32_t longest_list = 0);
 
 /// How a client talks. HBase's gateway must be told, but the first bytes give it away.
 struct Dialect {
@@ -105,7 +114,8 @@ class MessageWalker {
     std::size_t size = 0;
   };
 
-  explicit MessageWalker(Encoding encoding) : protocol_(MakeProtocol(encoding, transport_)) {}
+  explicit MessageWalker(Encoding encoding)
+      : protocol_(MakeProtocol(encoding, transport_, kMostValues)) {}
 
   /// Whether all of the message at the front of `input` is there. Once it has said so, the next
   /// call starts on another. Throws TException if the message is malformed or too large.
@@ -131,7 +141,7 @@ class MessageWalker {
   Message message_;
   bool is_under_way_ = false;
   std::size_t awaited_size_ = 0;
-  std::size_t values_ = 0;
+  std::int32_t values_ = 0;
   std::vector<Level> levels_;
   std::optional<Type> next_value_;
   std::string scratch_;
