@@ -58,7 +58,7 @@ class Settings {
   std::optional<std::string> Text(std::string_view key) {
     const toml::node* node = Find(key);
     if (node == nullptr) return std::nullopt;
-    const std::string text = node->value_or(std::string());
+    std::string text = node->value_or(std::string());
     if (text.empty() ||
         std::ranges::any_of(text, [](unsigned char c) { return std::iscntrl(c); })) {
       Refuse(node->source(), fmt::format("{} must be one line of text, in quotes", key));

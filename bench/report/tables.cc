@@ -36,7 +36,7 @@ std::string Cell(const Series* series, Unit unit) {
   if (series == nullptr) return "";
   if (series->rounds.empty()) return "unknown";
   const Summary summary = Summarize(series->rounds);
-  const std::string figure = Format(summary.median, unit);
+  std::string figure = Format(summary.median, unit);
   if (summary.low == summary.high || summary.median == 0) return figure;
   return fmt::format("{} ±{:.0f}%", figure, summary.Margin() * kPercent);
 }

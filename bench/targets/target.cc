@@ -45,7 +45,7 @@ class Uri {
       return option.substr(0, option.find('=')) == name;
     });
     if (found == options_.end()) return std::nullopt;
-    const std::string option = *found;
+    const std::string option = std::move(*found);
     options_.erase(found);
     taken_ += (taken_.empty() ? '?' : '&') + option;
     return option.substr(std::min(name.size() + 1, option.size()));

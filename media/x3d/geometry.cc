@@ -307,7 +307,7 @@ std::optional<std::vector<std::int32_t>> ColourIndexes(const Node& geometry) {
   if (!geometry.Text("colorIndex").empty()) return geometry.Integers("colorIndex");
   const auto kind = std::ranges::find(kSetKinds, geometry.type(), &SetKind::type);
   if (kind == kSetKinds.end() || kind->cut != Cut::kAtNegativeIndexes) return std::nullopt;
-  const std::vector<std::int32_t> corners = geometry.Integers(kind->field);
+  std::vector<std::int32_t> corners = geometry.Integers(kind->field);
   if (geometry.Flag("colorPerVertex", true)) return corners;
   if (kind->field != std::string_view("coordIndex")) return std::nullopt;
   // Each face or line takes the next colour, and any that are left over are not seen.
