@@ -14,7 +14,8 @@ using bson::Value;
 using storage::kDefaultSpace;
 using storage::KeyRange;
 
-constexpr std::uint64_t kSegmentBytes = 1 << 20;
+// Every client waits while a segment is dropped, so it is small.
+constexpr std::uint64_t kSegmentBytes = 128 << 10;
 constexpr std::int64_t kFormatVersion = 2;
 
 void PutSegment(storage::WriteBatch& batch, Timestamp last, std::uint64_t bytes) {
