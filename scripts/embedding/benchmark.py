@@ -39,16 +39,33 @@ class Contestant:
     way_back: str = ""
     # So many are started together, each with its number as {node}.
     processes: int = 1
+    # The earlier contestant to which it is compared.
+    rival: str = ""
 
 
+UNITS = ["ms", "MiB", *["ms"] * len(RECORDS_IN_EACH)]
 DOCUMENTS = "{gemel} serve --mongo-port {port} --cql-port 0 --http-port {spare}"
 COLUMNS = "{gemel} serve --cql-port {port} --mongo-port 0 --http-port {spare}"
 MONGOD = "bin/mongod --bind_ip 127.0.0.1 --port {port} --dbpath {data} --nounixsocket"
 CONTESTANTS = [
     Contestant("Gemel, documents", Mongo, f"{DOCUMENTS} --temp", way_back="restore"),
     Contestant("Gemel, documents, synced", Mongo, DOCUMENTS + " --dir {data}"),
-    Contestant("MongoDB 8.0", Mongo, "{downloads}/mongodb-8.0/" + MONGOD, 3, "reload"),
-    Contestant("MongoDB 7.0", Mongo, "{downloads}/mongodb-7.0/" + MONGOD, 3, "reload"),
+    Contestant(
+        "MongoDB 8.0",
+        Mongo,
+        "{downloads}/mongodb-8.0/" + MONGOD,
+        3,
+        "reload",
+        rival="Gemel, documents",
+    ),
+    Contestant(
+        "MongoDB 7.0",
+        Mongo,
+        "{downloads}/mongodb-7.0/" + MONGOD,
+        3,
+        "reload",
+        rival="Gemel, documents",
+    ),
     Contestant("Gemel, CQL", Cql, f"{COLUMNS} --temp", way_back="restore"),
     Contestant("Gemel, CQL, synced", Cql, COLUMNS + " --dir {data}"),
     Contestant("Gemel, ring of 3", CqlAtQuorum, f"{COLUMNS} --temp --nodes 3", way_back="restore"),
@@ -58,6 +75,7 @@ CONTESTANTS = [
         "{cassandra} {data} 127.0.0.1 {port} {spare} -Xms512m -Xmx512m",
         starts=1,
         way_back="reload",
+        rival="Gemel, CQL",
     ),
     Contestant(
         "Cassandra, ring of 3",
@@ -65,6 +83,7 @@ CONTESTANTS = [
         "{cassandra} {data}/{node} 127.0.0.{node} {port} {spare} -Xms512m -Xmx512m",
         starts=1,
         processes=3,
+        rival="Gemel, ring of 3",
     ),
 ]
 
@@ -161,31 +180,39 @@ def time_way_back(contestant: Contestant, server: Started, records: int) -> floa
     return median(rounds)
 
 
-def measure(contestant: Contestant, programs: dict[str, object]) -> list[str]:
+def measure(contestant: Contestant, programs: dict[str, object]) -> list[float]:
+    """The figures of UNITS, or only the first two."""
     starts = []
-    ways_back = [""] * len(RECORDS_IN_EACH)
+    ways_back = []
     for _ in range(contestant.starts):
         with start(contestant, programs) as server:
             starts.append(server)
             if contestant.way_back and len(starts) == contestant.starts:
-                seconds = [time_way_back(contestant, server, each) for each in RECORDS_IN_EACH]
-                ways_back = [f"{each * 1000:,.1f} ms" for each in seconds]
+                ways_back = [time_way_back(contestant, server, each) for each in RECORDS_IN_EACH]
     return [
-        f"{median(each.seconds for each in starts) * 1000:,.1f} ms",
-        f"{median(each.resident_mebibytes for each in starts):,.1f} MiB",
-        *ways_back,
+        median(each.seconds for each in starts) * 1000,
+        median(each.resident_mebibytes for each in starts),
+        *(seconds * 1000 for seconds in ways_back),
     ]
+
+
+def print_row(name: str, cells: list[str]) -> None:
+    print("|", " | ".join([name, *cells, *[""] * (len(UNITS) - len(cells))]), "|", flush=True)
 
 
 def main(gemel: str, downloads: str, *only: str) -> None:
     programs: dict[str, object] = {"gemel": gemel, "downloads": downloads, "cassandra": CASSANDRA}
     sizes = " | ".join(f"Back to {TABLES} × {records:,}" for records in RECORDS_IN_EACH)
     print(f"| | First write | Memory | {sizes} |\n|---|--:|--:|--:|--:|")
+    figures = {}
     for contestant in CONTESTANTS:
-        if not only or contestant.name in only:
-            print(
-                f"| {contestant.name} | {' | '.join(measure(contestant, programs))} |", flush=True
-            )
+        if only and contestant.name not in only:
+            continue
+        own = figures[contestant.name] = measure(contestant, programs)
+        print_row(contestant.name, [f"{n:,.1f} {u}" for n, u in zip(own, UNITS, strict=False)])
+        if contestant.rival in figures:
+            pairs = zip(own, figures[contestant.rival], strict=False)
+            print_row("Ratio", [f"{theirs / ours:,.1f}x" for theirs, ours in pairs])
 
 
 if __name__ == "__main__":

@@ -21,6 +21,8 @@ def figures_of(section: str, lab: Lab) -> str:
         return SECTIONS[section](lab)
     # It starts the servers that it needs, if those are not named in the environment.
     output = subprocess.check_output([ROOT / "scripts/benchmark", section], text=True)
+    if output.startswith("|"):
+        return output
     return f"```\n{output.strip()}\n```\n"
 
 

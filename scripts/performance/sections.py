@@ -8,6 +8,15 @@ from charts import Group, bar_chart
 from lab import ROOT, Lab, Run
 
 Row = list[str]
+QUERY_FAMILIES = (
+    "indexed_read,sorted_read,multikey_read,text_search,geo_near,geo_within,update_one,update_ten,"
+    "scan,group,lookup_by_index,lookup_all,sort_top,sort_all,window,index_build"
+)
+# One $where over a million documents takes MongoDB most of a minute, so these have only a thousand.
+FILE_AND_SCRIPT_FAMILIES = (
+    "gridfs_put_small,gridfs_put_large,gridfs_get_small,gridfs_get_large,"
+    "map_reduce_ten,map_reduce_all,where"
+)
 SESSION_FAMILIES = "transaction_two,transaction_hundred,watch_one,watch_thousand"
 GROWTH = 10
 # For each phase, its name in a chart and what one operation is.
@@ -151,7 +160,7 @@ def growth(lab: Lab) -> str:
     return table(heading, rows) + method(runs[0])
 
 
-def families(lab: Lab, targets: list[str], sizes: tuple[int, int], **options: object) -> str:
+def families(lab: Lab, targets: list[str], sizes: tuple[int, ...], **options: object) -> str:
     runs = [
         lab.bench("families", targets, records=records, seconds=0.4, rounds=3, **options)
         for records in sizes
@@ -170,7 +179,13 @@ def gemel_and_ratio(run: Run, phase: str) -> Row:
 
 
 def document_families(lab: Lab) -> str:
-    return families(lab, [lab.gemel().documents, *lab.mongodbs], (1000, 1_000_000), warm_up=1)
+    targets = [lab.gemel().documents, *lab.mongodbs]
+    return families(lab, targets, (1000, 1_000_000), only=QUERY_FAMILIES, warm_up=0)
+
+
+def file_and_script_families(lab: Lab) -> str:
+    targets = [lab.gemel().documents, *lab.mongodbs]
+    return families(lab, targets, (1000,), only=FILE_AND_SCRIPT_FAMILIES, warm_up=1)
 
 
 def session_families(lab: Lab) -> str:
@@ -182,7 +197,6 @@ def column_families(lab: Lab) -> str:
     return families(lab, [lab.gemel().columns, lab.cassandra], (1000, 1_000_000), warm_up=8)
 
 
-# The sections that have goals.
 def media_chart(model: str, run: Run, baseline: Run) -> str:
     groups = []
     for phase, (name, unit) in EXPERIMENTS.items():
@@ -212,6 +226,7 @@ def media(lab: Lab) -> str:
     return tables + method(runs["Columns"])
 
 
+# The sections that have goals.
 GOALS: dict[str, Callable[[Lab], str]] = {
     "documents": documents,
     "columns": columns,
@@ -222,6 +237,7 @@ GOALS: dict[str, Callable[[Lab], str]] = {
 }
 SECTIONS = GOALS | {
     "document-families": document_families,
+    "file-and-script-families": file_and_script_families,
     "session-families": session_families,
     "column-families": column_families,
     "media": media,
