@@ -9,18 +9,7 @@
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 
-readonly version=5.0.9
-readonly jars=${XDG_CACHE_HOME:-$HOME/.cache}/gemel/cassandra-$version
-
-if [[ ! -d $jars ]]; then
-  echo "Installing Cassandra $version into $jars" >&2
-  # Maven writes beside its file.
-  mkdir -p "$jars.part"
-  cp "$here/pom.xml" "$jars.part"
-  mvn --batch-mode --quiet --file "$jars.part/pom.xml" dependency:copy-dependencies \
-    "-Dcassandra.version=$version" "-DoutputDirectory=$jars.part" >&2
-  mv "$jars.part" "$jars"
-fi
+jars=$("$here/install_jars.sh" cassandra 5.0.9 "$here/pom.xml")
 [[ $1 != install ]] || exit 0
 
 data=$1

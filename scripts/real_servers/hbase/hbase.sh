@@ -7,18 +7,7 @@
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 
-readonly version=2.6.4
-readonly jars=${XDG_CACHE_HOME:-$HOME/.cache}/gemel/hbase-$version
-
-if [[ ! -d $jars ]]; then
-  echo "Installing HBase $version into $jars" >&2
-  # Maven writes beside its file.
-  mkdir -p "$jars.part"
-  cp "$here/pom.xml" "$jars.part"
-  mvn --batch-mode --quiet --file "$jars.part/pom.xml" dependency:copy-dependencies \
-    "-Dhbase.version=$version" "-DoutputDirectory=$jars.part" >&2
-  mv "$jars.part" "$jars"
-fi
+jars=$("$here/../install_jars.sh" hbase 2.6.4 "$here/pom.xml")
 [[ $1 != install ]] || exit 0
 
 export CLASSPATH="$here:$jars/*" JAVA_TOOL_OPTIONS="-Dgemel.port=$1 -Dgemel.log=FATAL"
