@@ -9,6 +9,7 @@
 
 #include "app/console.h"
 #include "app/target.h"
+#include "base/wording.h"
 #include "transfer/export.h"
 #include "transfer/import.h"
 #include "wide_column_layer/types/strings.h"
@@ -165,10 +166,6 @@ struct Where {
     return table.empty() ? NameAfter(paths) : table;
   }
 };
-
-std::string Counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string Describe(const client::Target& target, const transfer::Place& place) {
   return fmt::format("the {} {}.{} at {}",
