@@ -157,7 +157,9 @@ def test_an_update_takes_its_document_to_another_shard(shop):
     with people.watch() as stream:
         for years in (1, -1, 1):
             assert people.update_one({"_id": "ann"}, {"$inc": {"age": years}}).modified_count == 1
-        assert [next(stream)["operationType"] for _ in range(6)] == ["delete", "insert"] * 3
+        # Each shard stamps its half of a move by its own clock, so either may come first.
+        moves = [{next(stream)["operationType"] for _ in range(2)} for _ in range(3)]
+        assert moves == [{"delete", "insert"}] * 3
     write = pymongo.UpdateOne({"_id": "bob"}, {"$inc": {"age": 1}}, namespace=people.full_name)
     assert shop.client.bulk_write([write]).modified_count == 1
     assert sorted(people.distinct("_id", {"age": 18})) == ["ann", "bob"]
