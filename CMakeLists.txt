@@ -7,6 +7,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
 option(GEMEL_BUILD_TESTS "Build Gemel's tests" ${PROJECT_IS_TOP_LEVEL})
+option(GEMEL_PRECOMPILE_HEADERS "Precompile the standard headers, where there is no ccache" OFF)
 
 if(SKBUILD)
   include(cmake/WheelFlags.cmake)

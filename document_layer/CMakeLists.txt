@@ -13,9 +13,10 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${GEMEL_stemmer_
 set_source_files_properties(index/key_version.cc PROPERTIES
   COMPILE_DEFINITIONS GEMEL_STEMMER_DIGEST="${stemmer_digest}")
 
-# Abseil changes the layout of its B-trees when it sees this macro, and S2 was built without it. The
-# files are still instrumented.
+# Abseil changes the layout of its B-trees when it detects the sanitizer, and S2 was built without
+# it. The files are still instrumented.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   file(GLOB_RECURSE geometry geo/*.cc)
-  set_source_files_properties(${geometry} PROPERTIES COMPILE_OPTIONS -U__SANITIZE_ADDRESS__)
+  set_source_files_properties(${geometry} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_OPTIONS "-Wno-builtin-macro-redefined;-D__has_feature(name)=0;-DFMT_USE_CONSTEXPR=1")
 endif()
