@@ -1,1 +1,1 @@
-gemel_library(USES base LIBRARIES archive::lmdb archive::rocksdb nlohmann_json::nlohmann_json)
+gemel_library(USES base LIBRARIES archive::lmdb archive::rocksdb archive::xxhash nlohmann_json::nlohmann_json)

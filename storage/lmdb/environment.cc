@@ -20,7 +20,7 @@ constexpr std::size_t kFirstMapBytes = std::size_t{4} << 20;
 constexpr std::size_t kLargestGrowthBytes = std::size_t{1} << 30;
 constexpr std::size_t kLeastBytesForHugePages = std::size_t{16} << 20;
 constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
-constexpr std::size_t kBytesToPrepare = 4 * kHugePageBytes;
+constexpr std::size_t kBytesToPrepare = 16 * kHugePageBytes;
 constexpr unsigned kMostSpaces = 256;
 constexpr unsigned kMostSnapshots = 1 << 15;
 

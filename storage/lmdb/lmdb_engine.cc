@@ -1,9 +1,12 @@
 // The B-tree engine.
 //
 // LMDB never overwrites a page that a committed tree uses. A write copies the path from the root to
-// its leaf, and a commit switches to the new root. So there is no log and no recovery, a snapshot
-// is only an old root, and a read is a walk through mapped memory. The cost is that a small write
-// rewrites several whole pages, which is why all the writes of a turn share one transaction here.
+// its leaf, and a commit switches to the new root. So the file needs no repair after a crash, a
+// snapshot is only an old root, and a read is a walk through mapped memory.
+//
+// The cost is that a small write rewrites several whole pages. So here one LMDB transaction stays
+// open for thousands of writes, which share those pages, and its commit is called a checkpoint. In
+// between, the engine's own Commit only appends to a log (redo_log.h).
 #include "storage/lmdb/lmdb_engine.h"
 
 #include <fmt/core.h>
@@ -18,13 +21,24 @@
 #include "storage/inspection.h"
 #include "storage/lmdb/environment.h"
 #include "storage/lmdb/recent_places.h"
+#include "storage/lmdb/redo_log.h"
 #include "storage/lmdb/tree_cursor.h"
+#include "storage/lmdb/write_transaction.h"
 
 namespace gemel::storage {
 namespace lmdb {
 namespace {
 
 constexpr std::size_t kKeysPerErasure = 64;
+
+/// How much may be written before a checkpoint is due.
+struct Backlog {
+  std::size_t keys;
+  std::size_t bytes;
+};
+// Every client waits during a checkpoint, which takes long only if its pages must be synced.
+constexpr Backlog kMostSynced{.keys = 2 << 10, .bytes = 4 << 20};
+constexpr Backlog kMostUnsynced{.keys = 32 << 10, .bytes = 16 << 20};
 
 struct Database {
   std::string name;
@@ -88,8 +102,22 @@ class TreeMeter final : public Meter {
 class LmdbEngine final : public BasicEngine, public Inspectable {
  public:
   explicit LmdbEngine(const EngineOptions& options)
-      : environment_(options.folder, options.durability), merge_(options.merge) {
+      : environment_(options.folder, options.durability),
+        log_(options.folder),
+        merge_(options.merge) {
     OpenDatabases();
+    logged_ = log_.Recover(environment_.Info().me_last_txnid);
+    if (!logged_.empty()) Transact([] {});
+  }
+
+  ~LmdbEngine() override {
+    if (!has_written_) return;
+    try {
+      if (!uncommitted_.empty()) DropUncommitted();
+      FlushFiles();
+    } catch (const std::exception& failure) {
+      fmt::print(stderr, "gemel: the last checkpoint failed: {}\n", failure.what());
+    }
   }
 
   std::optional<std::string_view> Get(Space space, std::string_view key) const override {
@@ -140,7 +168,8 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
 
  private:
   MDB_txn* CurrentTransaction() const {
-    if (writing_) return writing_.get();
+    if (writing_) return writing_->get();
+    if (!logged_.empty()) throw StorageError("LMDB cannot be read until a write succeeds");
     if (!reading_) reading_ = environment_.BeginRead();
     return reading_.get();
   }
@@ -151,7 +180,7 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
     places_.ForgetAll();
   }
 
-  TransactionHandle StopWriting() {
+  std::unique_ptr<WriteTransaction> StopWriting() {
     fingers_.Lift();
     return std::move(writing_);
   }
@@ -166,8 +195,19 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
     try {
       while (!Attempt(step)) environment_.Grow();
     } catch (...) {
+      DropUncommitted();
+      throw;
+    }
+  }
+
+  void DropUncommitted() {
+    StopReading();
+    StopWriting();
+    uncommitted_.Clear();
+    try {
+      while (!logged_.empty() && !Attempt([] {})) environment_.Grow();
+    } catch (...) {
       StopWriting();
-      uncommitted_.Clear();
       throw;
     }
   }
@@ -176,7 +216,9 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
   bool Attempt(Step step) {
     try {
       if (!writing_) {
-        writing_ = environment_.BeginWrite();
+        writing_ = std::make_unique<WriteTransaction>(environment_);
+        keys_changed_ = 0;
+        ApplyChanges(logged_);
         ApplyChanges(uncommitted_);
       }
       step();
@@ -187,7 +229,17 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
     }
   }
 
-  void CommitTransaction() { ThrowIfFailed(mdb_txn_commit(StopWriting().release())); }
+  void CommitTransaction() {
+    StopWriting()->Commit();
+    logged_.Clear();
+    uncommitted_.Clear();
+  }
+
+  void Checkpoint() {
+    if (logged_.empty() && uncommitted_.empty()) return;
+    Transact([this] { CommitTransaction(); });
+    environment_.PrepareNextPages();
+  }
 
   void Apply(const WriteBatch& batch) override {
     Transact([&] { ApplyChanges(batch); });
@@ -195,13 +247,24 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
   }
 
   void Persist() override {
-    Transact([this] { CommitTransaction(); });
+    has_written_ = true;
+    const Backlog& most = environment_.is_synced() ? kMostSynced : kMostUnsynced;
+    if (keys_changed_ >= most.keys ||
+        logged_.size_bytes() + uncommitted_.size_bytes() >= most.bytes) {
+      return Checkpoint();
+    }
+    if (environment_.is_synced()) {
+      const TransactionId last = environment_.Info().me_last_txnid;
+      if (!log_.CanAppend(last, uncommitted_)) return Checkpoint();
+      Transact([&] { log_.Append(last, uncommitted_); });
+    }
+    logged_.Append(uncommitted_);
     uncommitted_.Clear();
-    environment_.PrepareNextPages();
   }
 
   void ApplyChanges(const WriteBatch& batch) {
     for (const Change& change : batch) {
+      ++keys_changed_;
       const Tree tree = CurrentTree(change.space);
       TreeWriter writer(tree, fingers_.In(tree),
                         databases_.spaces[static_cast<std::size_t>(change.space)].ceiling);
@@ -225,7 +288,7 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
     }
   }
 
-  void EraseRange(const Tree& tree, TreeWriter& writer, KeyRange range) const {
+  void EraseRange(const Tree& tree, TreeWriter& writer, KeyRange range) {
     TreeCursor cursor(tree, std::move(range), open_cursors(), trail_);
     // Erasing from the end spares LMDB from closing up each page. An erasure moves the cursor's
     // keys, so a run of them is copied first.
@@ -234,13 +297,14 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
       std::size_t count = 0;
       for (; cursor.valid() && count < run.size(); cursor.Prev()) run[count++] = cursor.key();
       for (const std::string& key : std::span(run).first(count)) writer.Erase(key);
+      keys_changed_ += count;
     }
   }
 
   void Open(Database& database) {
     ThrowIfFailed(
-        mdb_dbi_open(writing_.get(), database.name.c_str(), MDB_CREATE, &database.handle));
-    database.ceiling = LastKey(writing_.get(), database.handle);
+        mdb_dbi_open(writing_->get(), database.name.c_str(), MDB_CREATE, &database.handle));
+    database.ceiling = LastKey(writing_->get(), database.handle);
   }
 
   void OpenDatabases() {
@@ -266,14 +330,17 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
   }
 
   std::unique_ptr<Reader> PinSnapshot() override {
+    Checkpoint();
     CurrentTransaction();
     std::erase_if(pinned_, [](const auto& transaction) { return transaction.expired(); });
     pinned_.emplace_back(reading_);
     return std::make_unique<Snapshot>(reading_, databases_, open_cursors(), trail_);
   }
 
-  // A committed write is already in its place in the data file.
-  void FlushFiles() override {}
+  void FlushFiles() override {
+    Checkpoint();
+    log_.Clear();
+  }
 
   void CompactFiles() override {
     StopReading();
@@ -285,11 +352,16 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
   }
 
   Environment environment_;
+  RedoLog log_;
   MergeFunction merge_;
   Databases databases_;
 
-  TransactionHandle writing_;
+  // Since the last checkpoint: the transaction, and a copy of its writes up to and after Commit.
+  std::unique_ptr<WriteTransaction> writing_;
+  WriteBatch logged_;
   WriteBatch uncommitted_;
+  std::size_t keys_changed_ = 0;
+  bool has_written_ = false;
   // Serves reads between writes. Snapshots of one state share it, and so one reader slot.
   mutable std::shared_ptr<MDB_txn> reading_;
   std::vector<std::weak_ptr<MDB_txn>> pinned_;
