@@ -1,24 +1,23 @@
 """Connects the Python driver for Cassandra."""
 
 import contextlib
-import time
 
 from cassandra.cluster import Cluster
 
+from waiting import PATIENCE_SECONDS
+
 ONE_REPLICA = "{'class': 'SimpleStrategy', 'replication_factor': 1}"
-PATIENCE_SECONDS = 60
+
+
+def cluster_at(port, **options):
+    """By default the driver gives up on a connection after 5 s, and on the schema after 2 s."""
+    limits = ["connect_timeout", "control_connection_timeout", "max_schema_agreement_wait"]
+    return Cluster(port=port, **dict.fromkeys(limits, PATIENCE_SECONDS), **options)
 
 
 @contextlib.contextmanager
 def connect(port, keyspace=None, **options):
-    with Cluster(port=port, **options) as cluster:
+    with cluster_at(port, **options) as cluster:
         session = cluster.connect(keyspace)
         session.default_timeout = PATIENCE_SECONDS
         yield session
-
-
-def wait_until(is_true):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not is_true():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)

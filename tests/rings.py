@@ -1,30 +1,14 @@
 """Three nodes that can be stopped and started: Gemel's, or real Cassandra's."""
 
 import json
-import socket
 import subprocess
-import time
+
+from ports import free_port, is_listening
 
 from gemel_server import ROOT, GemelServer
+from waiting import PATIENCE_SECONDS, eventually
 
 NODES = (1, 2, 3)
-
-
-def eventually(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
-
-
-def is_listening(node, port):
-    with socket.socket() as probe:
-        return probe.connect_ex((f"127.0.0.{node}", port)) == 0
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 class GemelRing(GemelServer):
@@ -45,11 +29,11 @@ class GemelRing(GemelServer):
 
 
 class CassandraRing:
+    # A shorter ring delay would make a node give up when the seed is slow to answer.
     QUICK_START = [
         "-Xmx512m",
         "-XX:TieredStopAtLevel=1",
         "-Dcassandra.skip_wait_for_gossip_to_settle=0",
-        "-Dcassandra.ring_delay_ms=0",
     ]
 
     def __init__(self, folder):
@@ -62,12 +46,17 @@ class CassandraRing:
         place = [self.folder / f"node{node}", f"127.0.0.{node}", self.cql_port, self.storage_port]
         script = ROOT / "scripts/real_servers/cassandra.sh"
         self.processes[node] = subprocess.Popen([script, *map(str, place), *self.QUICK_START])
-        eventually(lambda: is_listening(node, self.cql_port))
+
+        def is_ready():
+            assert self.processes[node].poll() is None, place[0].with_suffix(".log").read_text()
+            return is_listening(self.cql_port, f"127.0.0.{node}")
+
+        eventually(is_ready)
 
     def stop(self, node):
         # A clean shutdown tells the others, as Gemel's stop does.
         self.processes[node].terminate()
-        self.processes[node].wait(timeout=60)
+        self.processes[node].wait(timeout=PATIENCE_SECONDS)
 
     def has_hints(self):
         return any(self.folder.glob("*/hints/*.hints"))

@@ -16,6 +16,17 @@ native_transport_port: CQL_PORT
 commitlog_sync: periodic
 commitlog_sync_period: 10000ms
 
+# A pause on a busy machine must not fail a request, or make a node pass for dead.
+read_request_timeout: 20s
+range_request_timeout: 20s
+write_request_timeout: 20s
+counter_write_request_timeout: 20s
+cas_contention_timeout: 20s
+request_timeout: 20s
+phi_convict_threshold: 16
+# Tests tell from the files whether a ring still has hints.
+hints_flush_period: 200ms
+
 materialized_views_enabled: true
 sasi_indexes_enabled: true
 auto_snapshot: false

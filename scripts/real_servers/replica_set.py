@@ -11,8 +11,9 @@ import sys
 from pathlib import Path
 from typing import Self
 
+from ports import free_port
 from pymongo import MongoClient
-from sharded_cluster import connect, free_port
+from sharded_cluster import connect
 
 NAME = "rs0"
 

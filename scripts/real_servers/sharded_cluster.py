@@ -7,7 +7,6 @@ once both shards have been added.
 """
 
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -17,16 +16,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from ports import free_port, is_listening
 from pymongo import MongoClient
 
 SHARDS = ("shard1", "shard2")
 PATIENCE_SECONDS = 120
 POLL_SECONDS = 0.005
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 def wait_until(is_true: Callable[[], bool], what: str) -> None:
@@ -39,12 +34,7 @@ def wait_until(is_true: Callable[[], bool], what: str) -> None:
 
 def connect(port: int) -> MongoClient[dict[str, Any]]:
     """A driver that finds nobody listening waits half a second, so this looks first."""
-
-    def listens() -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    wait_until(listens, f"port {port}")
+    wait_until(lambda: is_listening(port), f"port {port}")
     return MongoClient("127.0.0.1", port, directConnection=True)
 
 

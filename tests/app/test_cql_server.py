@@ -9,8 +9,9 @@ from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import NoHostAvailable
 from cassandra.policies import ConstantReconnectionPolicy
 
-from cql_sessions import ONE_REPLICA, connect, wait_until
+from cql_sessions import ONE_REPLICA, connect
 from gemel_server import FREE_PORTS, GemelServer, run_gemel
+from waiting import eventually
 
 PASSWORD = "correct hörse"
 ERROR, STARTUP, AUTHENTICATE, QUERY, AUTH_RESPONSE = 0x00, 0x01, 0x03, 0x07, 0x0F
@@ -95,4 +96,4 @@ def test_a_statement_is_prepared_again_after_a_restart(tmp_path):
         first.kill()
         assert not is_answered()
         with GemelServer("--dir", tmp_path, cql_port=first.cql_port):
-            wait_until(is_answered)
+            eventually(is_answered)

@@ -7,11 +7,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-import cassandra.cluster
 import pymongo
 import pytest
 
+from cql_sessions import cluster_at
 from gemel_server import GemelServer, on_engine
+from waiting import eventually
 
 WRITERS = 4
 
@@ -24,6 +25,7 @@ class Documents:
     def __init__(self, server):
         self.client = pymongo.MongoClient(server.mongo_uri, serverSelectionTimeoutMS=1000)
         self.log = self.client.crash.log
+        eventually(lambda: self.client.nodes)
 
     def create(self):
         self.log.create_index("twin", unique=True)
@@ -43,7 +45,7 @@ class Documents:
 
 class Rows:
     def __init__(self, server):
-        self.cluster = cassandra.cluster.Cluster(port=server.cql_port)
+        self.cluster = cluster_at(server.cql_port)
         self.session = self.cluster.connect()
 
     def create(self):

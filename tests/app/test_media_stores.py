@@ -14,8 +14,8 @@ from xml.sax.saxutils import escape, quoteattr
 import gridfs
 import pymongo
 import pytest
-from cassandra.cluster import Cluster
 
+from cql_sessions import connect
 from gemel_server import PROGRAM, run_gemel
 from scenes import BOX, EXAMPLES, describe, moved, shape, write_scene
 
@@ -56,10 +56,10 @@ class Media:
 @pytest.fixture(scope="module")
 def database(mongo_uri, cql_port):
     name = f"media_{uuid.uuid4().hex}"
-    with pymongo.MongoClient(mongo_uri) as client, Cluster(port=cql_port) as cluster:
-        yield client[name], cluster.connect()
+    with pymongo.MongoClient(mongo_uri) as client, connect(cql_port) as session:
+        yield client[name], session
         client.drop_database(name)
-        cluster.connect().execute(f"DROP KEYSPACE IF EXISTS {name}", timeout=100)
+        session.execute(f"DROP KEYSPACE IF EXISTS {name}")
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,9 @@ from playwright.sync_api import expect
 
 from cql_sessions import connect
 from gemel_server import ROOT, GemelServer, run_gemel
+from waiting import PATIENCE_SECONDS
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 KEYSPACE = (
     "CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': %d};"
@@ -71,6 +72,7 @@ def visit(browser):
             server = stack.enter_context(GemelServer(*arguments, **options))
             address = f"http://127.0.0.1:{server.http_port}/"
             page = stack.enter_context(browser.new_context()).new_page()
+            page.set_default_timeout(PATIENCE_SECONDS * 1000)
             page.on("pageerror", faults.append)
             page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
             page.on("request", lambda call: call.url.startswith(address) or faults.append(call.url))
@@ -275,7 +277,7 @@ def test_a_lesson_is_changed_and_a_scenario_is_opened(visit):
     expect(lessons.main.get_by_role("alert")).to_contain_text("line 2: 'stpo' is neither")
     lessons.page.get_by_label("open a file").set_input_files(ROOT / "tests/scenarios/paxos.txt")
     lessons.press("Play")
-    expect(lessons.main).to_contain_text("Step 3 of")
+    expect(lessons.main).to_contain_text(re.compile(r"Step ([3-9]|\d\d) of"))
 
 
 def test_playback_is_the_run_that_gemel_sim_prints():

@@ -1,14 +1,13 @@
 """`gemel serve --replica-set`: its folder, its ports and its controls."""
 
 import socket
-from contextlib import ExitStack
 
 import pymongo
 import pytest
+from ports import free_ports
 
 from gemel_server import FREE_PORTS, GemelServer, run_gemel
 from replica_sets import GemelReplicaSet, directly
-from rings import free_port
 
 
 def keys(server):
@@ -19,20 +18,8 @@ def everywhere(members):
     return pymongo.MongoClient(members.uri, w=len(members.ports))
 
 
-def free_ports_in_a_row(count):
-    while True:
-        ports = range(first := free_port(), first + count)
-        try:
-            with ExitStack() as held:
-                for port in ports:
-                    held.enter_context(socket.create_server(("127.0.0.1", port)))
-            return list(ports)
-        except (OSError, OverflowError):
-            continue
-
-
 def test_members_follow_the_mongo_port():
-    ports = free_ports_in_a_row(3)
+    ports = free_ports(3)
     with GemelReplicaSet(mongo_port=ports[0]) as members:
         assert members.ports == ports
         assert members.ctl("primary") == "member1\n"

@@ -6,9 +6,10 @@ from http.client import HTTPConnection
 from urllib.parse import quote
 
 import pytest
+from ports import is_listening
 
 from gemel_server import FREE_PORTS, ROOT, GemelServer, run_gemel
-from rings import GemelRing, is_listening
+from rings import GemelRing
 
 TWO_CITIES = "partitioner random\nnodes 2 datacenter=east\nnode datacenter=west tokens=5,7\n"
 
@@ -43,9 +44,9 @@ def test_status_is_laid_out_as_nodetools(ring):
 
 def test_a_stopped_node_refuses_connections(ring):
     ring.stop(1)
-    assert [is_listening(node, ring.cql_port) for node in (1, 2)] == [False, True]
+    assert [is_listening(ring.cql_port, f"127.0.0.{node}") for node in (1, 2)] == [False, True]
     ring.start(1)
-    assert is_listening(1, ring.cql_port)
+    assert is_listening(ring.cql_port)
 
 
 @pytest.mark.parametrize(

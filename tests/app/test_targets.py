@@ -5,10 +5,11 @@ import os
 from urllib.parse import quote
 
 import pytest
+from ports import free_port
 
 from gemel_server import GemelServer, run_gemel
 from replica_sets import GemelReplicaSet
-from rings import GemelRing, free_port
+from rings import GemelRing
 
 RECORD = '{"_id":1,"town":"Oslo"}\n'
 PASSWORD = "p@ss/wörd:%"

@@ -3,7 +3,6 @@
 import random
 import socket
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 
@@ -11,6 +10,7 @@ import pymongo
 import pytest
 
 from gemel_server import GemelServer, on_engine
+from waiting import eventually
 
 ACCOUNTS = 10
 OPENING_BALANCE = 100
@@ -69,10 +69,8 @@ class Bank:
         return seen[:-1]
 
     def await_transfers(self, count):
-        goal, deadline = len(self.acknowledged) + count, time.monotonic() + 60
-        while len(self.acknowledged) < goal:
-            assert time.monotonic() < deadline
-            time.sleep(0.002)
+        goal = len(self.acknowledged) + count
+        eventually(lambda: len(self.acknowledged) >= goal)
 
 
 @pytest.mark.parametrize("engine", ["lmdb", "rocksdb"])

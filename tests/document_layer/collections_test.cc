@@ -113,7 +113,7 @@ TEST_F(ScriptTest, AStatementWaitsWhileEveryWorkerIsBusy) {
 TEST_F(ScriptTest, AWriteSeesWhatChangedWhileItsScriptRan) {
   Fill(3);
   const auto slow = Start(R"--(update: "c", updates: [{multi: true, u: {$inc: {n: 10}},
-      q: {$where: "if (this._id == 1) sleep(300); return this.n < 50"}}])--");
+      q: {$where: "if (this._id == 1) sleep(3000); return this.n < 50"}}])--");
   while (At(Run(R"(count: "c", query: {n: 10})"), "n") == "0") {
     ASSERT_FALSE(slow->operation->Advance());
   }

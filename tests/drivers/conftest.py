@@ -8,8 +8,9 @@ from pathlib import Path
 import pymongo
 import pytest
 
+from clients import MONGOSH
 from cql_sessions import ONE_REPLICA, connect
-from gemel_server import ROOT
+from waiting import PATIENCE_SECONDS, patient
 
 CQLSH = Path(sys.executable).with_name("cqlsh")
 
@@ -41,13 +42,13 @@ def database(mongo_uri):
 
 @pytest.fixture
 def mongosh(tmp_path):
-    """Runs the shell with some arguments and environment variables, and returns what it prints."""
+    """Runs the shell on a URI, with arguments and environment variables. Returns its output."""
     # It keeps its settings and logs in the home folder, and would otherwise report on its use.
     (tmp_path / ".mongodb/mongosh").mkdir(parents=True)
     (tmp_path / ".mongodb/mongosh/config").write_text('{"enableTelemetry": false, "updateURL": ""}')
 
-    def run(*arguments, **variables):
-        command = [ROOT / "build/drivers/mongosh/node_modules/.bin/mongosh", "--quiet", *arguments]
+    def run(uri, *arguments, **variables):
+        command = [MONGOSH, "--quiet", patient(uri), *arguments]
         environment = os.environ | variables | {"HOME": str(tmp_path)}
         done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
         assert done.returncode == 0, done.stdout + done.stderr
@@ -58,10 +59,20 @@ def mongosh(tmp_path):
 
 @pytest.fixture
 def cqlsh(cql, cql_port, tmp_path):
+    limits = [f"--{kind}-timeout={PATIENCE_SECONDS}" for kind in ("connect", "request")]
+
     def run(script, *options):
         shell = subprocess.run(
-            [CQLSH, "--no-color", "--request-timeout=60", "-k", cql.keyspace, *options]
-            + ["127.0.0.1", str(cql_port)],
+            [
+                CQLSH,
+                "--no-color",
+                *limits,
+                "-k",
+                cql.keyspace,
+                *options,
+                "127.0.0.1",
+                str(cql_port),
+            ],
             input=script,
             env={"HOME": str(tmp_path), "LANG": "C.UTF-8"},
             cwd=tmp_path,

@@ -11,7 +11,8 @@ from cassandra.cqlengine.query import BatchQuery, LWTException
 from cassandra.cqlengine.usertype import UserType
 from cassandra.query import dict_factory
 
-from cql_sessions import connect, wait_until
+from cql_sessions import connect
+from waiting import eventually
 
 
 class Address(UserType):
@@ -137,4 +138,4 @@ def test_sync_table_adds_columns_indexes_and_options(cql):
         except ReadFailure:
             return False
 
-    wait_until(is_found)
+    eventually(is_found)

@@ -3,23 +3,15 @@
 Their toolchains are heavy, so these tests run only with --real, after `scripts/setup drivers`.
 """
 
-import os
 import subprocess
 
 import pytest
 
-from gemel_server import ROOT
+from clients import BUILT, SOURCES, java, with_node_packages
 
-BUILT = ROOT / "build/drivers"
 PROGRAMS = {
-    "java": [
-        "java",
-        "-XX:TieredStopAtLevel=1",
-        "-cp",
-        f"{BUILT}/java:{BUILT}/java/*",
-        "DriverCheck",
-    ],
-    "node": ["node", ROOT / "tests/drivers/node/driver_check.js"],
+    "java": java("DriverCheck"),
+    "node": ["node", SOURCES / "node/driver_check.js"],
     "go": [BUILT / "go/driver_check"],
 }
 
@@ -41,7 +33,7 @@ def test_driver(language, cql, cql_port):
 
     run = subprocess.run(
         [*PROGRAMS[language], str(cql_port), cql.keyspace],
-        env=os.environ | {"NODE_PATH": str(BUILT / "node/node_modules")},
+        env=with_node_packages(),
         capture_output=True,
         text=True,
         timeout=120,

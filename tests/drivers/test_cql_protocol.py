@@ -7,7 +7,8 @@ from cassandra import InvalidRequest
 from cassandra.query import BatchStatement, SimpleStatement
 from cassandra.util import Duration
 
-from cql_sessions import connect, wait_until
+from cql_sessions import connect
+from waiting import eventually
 
 
 @pytest.fixture(
@@ -78,17 +79,20 @@ def test_a_request_may_name_its_keyspace(cql, cql_port):
 
 def test_other_clients_hear_of_schema_changes(cql, cql_port):
     with connect(cql_port, schema_event_refresh_window=0) as watcher:
-        keyspaces = watcher.cluster.metadata.keyspaces
+
+        def known():
+            return watcher.cluster.metadata.keyspaces[cql.keyspace]
+
         cql.execute("CREATE TYPE point (x int)")
         cql.execute("CREATE TABLE t (k int PRIMARY KEY)")
-        wait_until(lambda: "t" in keyspaces[cql.keyspace].tables)
-        wait_until(lambda: "point" in keyspaces[cql.keyspace].user_types)
+        eventually(lambda: "t" in known().tables)
+        eventually(lambda: "point" in known().user_types)
 
         cql.execute("ALTER TABLE t ADD v int")
-        wait_until(lambda: "v" in keyspaces[cql.keyspace].tables["t"].columns)
+        eventually(lambda: "v" in known().tables["t"].columns)
 
         cql.execute("DROP TABLE t")
-        wait_until(lambda: "t" not in keyspaces[cql.keyspace].tables)
+        eventually(lambda: "t" not in known().tables)
 
 
 def test_a_batch_on_many_partitions_gets_a_warning(cql):

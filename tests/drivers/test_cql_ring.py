@@ -12,22 +12,29 @@ from cassandra import (
     WriteTimeout,
     WriteType,
 )
-from cassandra.cluster import Cluster, ExecutionProfile, NoHostAvailable
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, ExecutionProfile, NoHostAvailable
 from cassandra.policies import ConstantReconnectionPolicy, FallthroughRetryPolicy
 from cassandra.query import SimpleStatement
 
-from gemel_server import ROOT
-from rings import NODES, CassandraRing, GemelRing, eventually
+from clients import java
+from cql_sessions import cluster_at
+from rings import NODES, CassandraRing, GemelRing
+from waiting import PATIENCE_SECONDS, eventually
 
 CARTS = "shop.carts (id, item)"
 
 
+def without_retries():
+    policy = FallthroughRetryPolicy()
+    profile = ExecutionProfile(retry_policy=policy, request_timeout=PATIENCE_SECONDS)
+    return {EXEC_PROFILE_DEFAULT: profile}
+
+
 @contextmanager
 def session_on(ring, copies=3):
-    profile = ExecutionProfile(retry_policy=FallthroughRetryPolicy(), request_timeout=30)
-    with Cluster(
-        port=ring.cql_port,
-        execution_profiles={"plain": profile},
+    with cluster_at(
+        ring.cql_port,
+        execution_profiles=without_retries(),
         reconnection_policy=ConstantReconnectionPolicy(0.2, max_attempts=None),
         idle_heartbeat_interval=1,
         status_event_refresh_window=0,
@@ -42,7 +49,7 @@ def session_on(ring, copies=3):
 
 def execute(session, level, text, **options):
     statement = SimpleStatement(text, consistency_level=ConsistencyLevel.name_to_value[level])
-    return session.execute(statement, execution_profile="plain", **options)
+    return session.execute(statement, **options)
 
 
 def host_of(session, node):
@@ -68,10 +75,9 @@ class PythonDriver:
 
 class JavaDriver(subprocess.Popen):
     def __init__(self, port):
-        jars = ROOT / "build/drivers/java"
-        command = ["java", "-XX:TieredStopAtLevel=1", "-cp", f"{jars}:{jars}/*", "RingClient"]
+        command = [*java("RingClient"), str(port)]
         pipe = subprocess.PIPE
-        super().__init__([*command, str(port)], stdin=pipe, stdout=pipe, text=True, bufsize=1)
+        super().__init__(command, stdin=pipe, stdout=pipe, text=True, bufsize=1)
 
     def ask(self, line):
         print(line, file=self.stdin)
@@ -84,19 +90,29 @@ class JavaDriver(subprocess.Popen):
         return self.ask(f"{level} {text}")
 
 
-def have_all_met(ring):
-    """Real nodes take clients before they know of each other. This table is on all three."""
-    with Cluster(port=ring.cql_port, execution_profiles={"plain": ExecutionProfile()}) as cluster:
-        session = cluster.connect(wait_for_all_pools=True)
-        hosts = cluster.metadata.all_hosts()
+def all_count_as_up(session, count, table="shop.carts"):
+    """Whether each node that the driver reaches finds so many of the table's three replicas.
+
+    Real nodes learn of each other later than their clients do.
+    """
+
+    def count_from(host):
         try:
-            for host in hosts:
-                execute(
-                    session, "ALL", "SELECT * FROM system_distributed.view_build_status", host=host
-                )
+            execute(session, "ALL", f"SELECT * FROM {table}", host=host)
+        except Unavailable as error:
+            return error.alive_replicas
         except (DriverException, NoHostAvailable):
-            return False
-        return len(hosts) == len(NODES)
+            return None
+        return len(NODES)
+
+    hosts = [host for host in session.get_pool_state() if host.is_up]
+    return [count_from(host) for host in hosts] == [count] * count
+
+
+def have_all_met(ring):
+    with cluster_at(ring.cql_port, execution_profiles=without_retries()) as cluster:
+        session = cluster.connect(wait_for_all_pools=True)
+        return all_count_as_up(session, len(NODES), "system_distributed.view_build_status")
 
 
 @pytest.fixture(params=["gemel", "real"])
@@ -126,6 +142,7 @@ def test_one_of_three_nodes_stopped(any_ring, request):
 
         def await_nodes(count):
             eventually(lambda: all(driver.count_up() == count for driver in drivers))
+            eventually(lambda: all_count_as_up(session, count))
 
         read = "SELECT item FROM shop.carts WHERE id = {}"
         swap = "UPDATE shop.carts SET item = 'tea' WHERE id = {} IF item = 'milk'"
@@ -223,7 +240,7 @@ def test_every_node_tells_its_clients_of_changes():
         ring.start(3)
         ring.ctl("add")
         ring.ctl("remove", "node4")
-        eventually(lambda: "REMOVED_NODE" in events, seconds=10)
+        eventually(lambda: "REMOVED_NODE" in events)
         listener.close()
         assert events == ["UPDATED", "DOWN", "UP", "NEW_NODE", "UP", "REMOVED_NODE"]
 

@@ -4,7 +4,8 @@ import pytest
 from cassandra import InvalidRequest
 from cassandra.query import BatchStatement
 
-from cql_sessions import PATIENCE_SECONDS, connect
+from cql_sessions import connect
+from waiting import PATIENCE_SECONDS
 
 
 @pytest.mark.parametrize("protocol_version", [4, 5])

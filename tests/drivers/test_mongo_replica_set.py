@@ -9,18 +9,17 @@ from pathlib import Path
 
 import pymongo
 import pytest
+from ports import free_port
 from pymongo import ReadPreference, WriteConcern
 from pymongo.errors import NotPrimaryError, OperationFailure, WriteConcernError, WTimeoutError
 from pymongo.read_concern import ReadConcern
 from replica_set import RealReplicaSet
-from sharded_cluster import free_port
 
-from gemel_server import ROOT, on_engine
+from clients import SOURCES, with_node_packages
+from gemel_server import on_engine
 from replica_sets import GemelReplicaSet, directly
-from rings import eventually
+from waiting import PATIENCE_SECONDS, eventually, patient
 
-BUILT = ROOT / "build/drivers"
-SOURCES = ROOT / "tests/drivers"
 PAST_ELECTION_SECONDS = 12
 
 
@@ -38,7 +37,7 @@ def members(backend, tmp_path_factory):
 @pytest.fixture
 def client(members):
     """A driver that has found a primary and two secondaries."""
-    with pymongo.MongoClient(members.uri, heartbeatFrequencyMS=500) as connected:
+    with pymongo.MongoClient(patient(members.uri), heartbeatFrequencyMS=500) as connected:
         eventually(lambda: connected.primary and len(connected.secondaries) == 2)
         yield connected
         connected.drop_database("shop")
@@ -148,6 +147,7 @@ def test_a_write_that_only_the_primary_had_is_rolled_back(members, client):
 
     everywhere = client.shop.get_collection("carts", write_concern=WriteConcern(w=3, j=True))
     everywhere.insert_one({"_id": "kept"})
+    eventually(lambda: keys(client, "majority") == ["kept"])
     old_primary = client.primary[1]
     others = [port for port in members.ports if port != old_primary]
     for port in others:
@@ -163,7 +163,8 @@ def test_a_write_that_only_the_primary_had_is_rolled_back(members, client):
     members.start(old_primary)
     everywhere.insert_one({"_id": "last"})
     with directly(old_primary) as returned:
-        assert keys(returned) == ["kept", "last", "new"]
+        eventually(lambda: returned.admin.command("hello")["secondary"])
+        eventually(lambda: keys(returned) == ["kept", "last", "new"])
 
 
 def next_config(client):
@@ -200,7 +201,7 @@ def test_priorities_and_tags_can_change(members, client):
         member.update(priority=2 if is_heir else 0.5, tags={"heir": str(is_heir)})
     client.admin.command("replSetReconfig", config)
     members.advance(PAST_ELECTION_SECONDS)
-    eventually(lambda: client.primary and client.primary[1] == heir, seconds=60)
+    eventually(lambda: client.primary == ("127.0.0.1", heir))
     assert client.admin.command("hello")["tags"] == {"heir": "True"}
 
     config = next_config(client)
@@ -247,14 +248,14 @@ def test_members_come_and_go_and_a_folder_remembers(tmp_path):
 
 class Application(subprocess.Popen):
     def __init__(self, command, uri, database):
-        environment = os.environ | {"NODE_PATH": str(BUILT / "node/node_modules")}
+        environment = with_node_packages()
         pipe = subprocess.PIPE
         super().__init__(
-            [*command, uri, database], stdin=pipe, stdout=pipe, text=True, env=environment
+            [*command, patient(uri), database], stdin=pipe, stdout=pipe, text=True, env=environment
         )
 
     def finish(self):
-        outcome, _ = self.communicate(timeout=60)
+        outcome, _ = self.communicate(timeout=PATIENCE_SECONDS)
         assert self.returncode == 0
         return json.loads(outcome)
 
@@ -269,7 +270,7 @@ def test_applications_keep_writing_through_failovers(members, client, pytestconf
             return client[name].orders.count_documents({})
 
         before = {name: count(name) for name in commands}
-        eventually(lambda: all(count(name) >= before[name] + 5 for name in commands), seconds=60)
+        eventually(lambda: all(count(name) >= before[name] + 5 for name in commands))
 
     with ExitStack() as running:
         applications = []

@@ -1,14 +1,15 @@
 """Transactions, retries, change streams and fail points through PyMongo with a plain URI."""
 
 import threading
-import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 import pymongo
 import pytest
 from pymongo import CursorType, errors
+
+from waiting import assert_overtaken
 
 SHUTDOWN_IN_PROGRESS = 91
 WRITE_CONFLICT = 112
@@ -131,13 +132,17 @@ def test_a_fail_point_follows_its_mode_and_gives_its_labels(client, things, fail
 
 
 def test_a_fail_point_delays_only_its_own_connection(things, failing):
-    with failing("count", blockConnection=True, blockTimeMS=500), ThreadPoolExecutor(1) as pool:
-        start = time.monotonic()
-        slow = pool.submit(things.estimated_document_count)
-        assert things.find_one()["n"] == 0
-        assert not slow.done()
-        assert slow.result(timeout=30) == 1
-        assert time.monotonic() - start >= 0.5
+    def is_overtaken(delay_ms):
+        blocking = failing("count", blockConnection=True, blockTimeMS=delay_ms)
+        with blocking, ThreadPoolExecutor(1) as pool:
+            slow = pool.submit(things.estimated_document_count)
+            wait([slow], timeout=0.1)  # So that it has arrived.
+            assert things.find_one()["n"] == 0
+            is_held = not slow.done()
+            assert slow.result() == 1
+        return is_held
+
+    assert_overtaken(is_overtaken)
 
 
 def test_a_waiting_stream_wakes_and_resumes_by_itself(things, failing):

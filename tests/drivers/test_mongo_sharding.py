@@ -1,8 +1,8 @@
 """What drivers see of a sharded cluster. With --real, most tests also run on a real one."""
 
 import os
-import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pymongo
@@ -15,9 +15,9 @@ from pymongo.read_preferences import SecondaryPreferred
 from sharded_cluster import sharded_cluster
 
 from gemel_server import ROOT, GemelServer, on_engine
-from rings import eventually
+from waiting import eventually
 
-NOT_IMPLEMENTED = 238
+CONFLICTING_OPERATION, NOT_IMPLEMENTED = 117, 238
 
 
 @pytest.fixture(scope="module")
@@ -40,10 +40,19 @@ def shop(router_uri):
         client.drop_database(database)
 
 
-def move(collection, low, high, shard):
-    collection.database.client.admin.command(
-        "moveRange", collection.full_name, min={"_id": low}, max={"_id": high}, toShard=shard
-    )
+def move(collection, low, high, shard, key="_id"):
+    def is_moved():
+        bounds = {"min": {key: low}, "max": {key: high}}
+        admin = collection.database.client.admin
+        try:
+            return admin.command("moveRange", collection.full_name, **bounds, toShard=shard)["ok"]
+        except OperationFailure as error:
+            # A real shard may still be tidying up after the last move.
+            if error.code != CONFLICTING_OPERATION:
+                raise
+            return False
+
+    eventually(is_moved)
 
 
 def split_at(collection, middle):
@@ -91,11 +100,10 @@ def test_a_snapshot_never_sees_half_a_transfer(shop):
             for _ in range(30):
                 session.with_transaction(transfer)
 
-    writer = threading.Thread(target=keep_transferring)
-    writer.start()
-    with shop.client.start_session() as session:
+    with ThreadPoolExecutor(1) as pool, shop.client.start_session() as session:
+        writer = pool.submit(keep_transferring)
         totals = {session.with_transaction(total, ReadConcern("snapshot")) for _ in range(30)}
-    writer.join()
+    writer.result()
     assert totals == {100}
     assert [account["money"] for account in accounts.find().sort("_id")] == [20, 80]
 
@@ -151,8 +159,7 @@ def test_later_stages_see_the_document_that_was_looked_up(shop):
 def test_an_update_takes_its_document_to_another_shard(shop):
     people = shop.people
     shop.client.admin.command("shardCollection", people.full_name, key={"age": 1})
-    adults = {"min": {"age": 18}, "max": {"age": MaxKey()}, "toShard": "shard2"}
-    shop.client.admin.command("moveRange", people.full_name, **adults)
+    move(people, 18, MaxKey(), "shard2", key="age")
     people.insert_many([{"_id": "ann", "age": 17}, {"_id": "bob", "age": 17}])
     with people.watch() as stream:
         for years in (1, -1, 1):
@@ -223,12 +230,13 @@ def test_a_write_of_many_changes_each_document_once_while_chunks_move(cluster):
         for turn in range(20):
             move(orders, 50, 100, ("shard2", "shard1")[turn % 2])
 
-    mover = threading.Thread(target=keep_moving)
-    mover.start()
     rounds = 0
-    while mover.is_alive():
-        assert orders.update_many({}, {"$inc": {"n": 1}}).modified_count == 200
-        rounds += 1
+    with ThreadPoolExecutor(1) as pool:
+        mover = pool.submit(keep_moving)
+        while not mover.done():
+            assert orders.update_many({}, {"$inc": {"n": 1}}).modified_count == 200
+            rounds += 1
+    mover.result()
     assert [order["n"] for order in orders.find()] == [rounds] * 200
 
 
@@ -287,8 +295,9 @@ def test_a_read_goes_to_the_members_that_it_prefers(replicated):
 def test_a_session_reads_its_own_writes_from_secondaries(replicated):
     _, orders = replicated
     secondaries = preferring(orders, ReadPreference.SECONDARY)
-    with orders.database.client.start_session() as session, pymongo.timeout(5):
-        for number in range(400, 405):
+    with orders.database.client.start_session() as session, pymongo.timeout(60):
+        # If each read waited for the idle shard's next entry, these would take minutes.
+        for number in range(400, 420):
             orders.insert_one({"_id": number}, session=session)
             assert secondaries.count_documents({}, session=session) == number + 1
 

@@ -10,9 +10,9 @@ import bson
 import pymongo
 import pytest
 
-from gemel_server import ROOT
+from clients import BUILT
 
-TOOLS = ROOT / "build/drivers/mongo-tools/bin"
+TOOLS = BUILT / "mongo-tools/bin"
 START = datetime.datetime(2024, 1, 1)
 
 pytestmark = pytest.mark.skipif("not config.getoption('real')", reason="runs with --real")

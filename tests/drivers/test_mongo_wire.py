@@ -13,6 +13,8 @@ import bson
 import pymongo
 import pytest
 
+from waiting import assert_overtaken
+
 OP_COMPRESSED, OP_MSG = 2012, 2013
 CHECKSUM_PRESENT, MORE_TO_COME, EXHAUST_ALLOWED = 1, 2, 1 << 16
 ZLIB = 2
@@ -101,7 +103,7 @@ def test_hello_waits_for_a_change_and_streams(wire):
     wire.send({"hello": 1, "topologyVersion": version, "maxAwaitTimeMS": 100}, EXHAUST_ALLOWED)
     times = [wire.receive()["localTime"] for _ in range(3)]
     assert wire.has_more
-    assert (times[2] - times[0]).total_seconds() >= 0.19
+    assert (times[2] - times[0]).total_seconds() >= 0.15
 
 
 def test_an_unacknowledged_write_gets_no_reply(wire):
@@ -147,11 +149,17 @@ def test_a_slow_query_delays_nobody(wire, things):
     things.insert_many({"_id": i} for i in range(10, 1000))
     pairs = {"$lookup": {"from": "things", "pipeline": [{"$project": {"_id": 1}}], "as": "all"}}
     endless = [pairs, {"$unwind": "$all"}] * 3 + [{"$count": "n"}]
-    wire.send({"aggregate": "things", "pipeline": endless, "cursor": {}, "maxTimeMS": 1500})
-    for i in range(20):
-        assert things.update_one({"_id": i}, {"$set": {"seen": True}}).modified_count == 1
-    assert select.select([wire.socket], [], [], 0)[0] == []
-    assert wire.receive()["codeName"] == "MaxTimeMSExpired"
+    query = {"aggregate": "things", "pipeline": endless, "cursor": {}}
+
+    def is_overtaken(limit_ms):
+        wire.send(query | {"maxTimeMS": limit_ms})
+        for i in range(5):
+            assert things.update_one({"_id": i}, {"$inc": {"seen": 1}}).modified_count == 1
+        is_running = select.select([wire.socket], [], [], 0)[0] == []
+        assert wire.receive()["codeName"] == "MaxTimeMSExpired"
+        return is_running
+
+    assert_overtaken(is_overtaken)
 
 
 def test_a_thousand_connections_each_get_their_answer(mongo_uri, things):

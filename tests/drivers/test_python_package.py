@@ -13,6 +13,7 @@ from pymongo.errors import ExecutionTimeout, OperationFailure
 
 import gemel
 from gemel_server import PROGRAM, ROOT, run_gemel
+from waiting import assert_overtaken, eventually
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -41,13 +42,6 @@ def shop(shared):
     return shared
 
 
-def eventually(holds):
-    deadline = time.monotonic() + 30
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def test_prepared_statements_and_metadata_follow_a_restore(shop):
     put = shop.cql.prepare("INSERT INTO shop.carts (id, item) VALUES (?, ?)")
     get = shop.cql.prepare("SELECT id, item FROM shop.carts")
@@ -61,7 +55,8 @@ def test_prepared_statements_and_metadata_follow_a_restore(shop):
     shop.cql.execute("DROP TABLE shop.carts")
     shop.restore("seeded")
     assert list(shop.cql.execute(get)) == [(1, "milk")]
-    eventually(lambda: "carts" in shop.cql.cluster.metadata.keyspaces["shop"].tables)
+    known = shop.cql.cluster.metadata
+    eventually(lambda: "shop" in known.keyspaces and "carts" in known.keyspaces["shop"].tables)
 
 
 def test_a_restore_ends_transactions_and_cursors_but_not_sessions(shop):
@@ -103,12 +98,16 @@ def test_drivers_understand_injected_failures(shop):
 
 
 def test_a_delayed_request_is_overtaken_and_then_runs(shop):
-    shop.delay("cql", "1s", "insert")
-    late = shop.cql.execute_async("INSERT INTO shop.carts (id, item) VALUES (1, 'milk')")
-    began = time.monotonic()
-    shop.cql.execute("SELECT * FROM shop.carts")
-    late.result()
-    assert time.monotonic() - began > 0.5
+    def is_overtaken(delay_ms):
+        shop.cql.execute("TRUNCATE shop.carts")
+        shop.delay("cql", f"{delay_ms}ms", "insert")
+        late = shop.cql.execute_async("INSERT INTO shop.carts (id, item) VALUES (1, 'milk')")
+        time.sleep(0.1)  # So that it has arrived.
+        found = shop.cql.execute("SELECT * FROM shop.carts").all()
+        late.result()
+        return found == []
+
+    assert_overtaken(is_overtaken)
     assert shop.cql.execute("SELECT item FROM shop.carts").one().item == "milk"
 
 

@@ -6,8 +6,10 @@ import subprocess
 
 import pytest
 
+from clients import MONGOSH
 from gemel_server import PROGRAM, ROOT
 from shells import failure, rows_in, shell
+from waiting import patient
 
 TRANSCRIPT = ROOT / "tests/shell/mongosh.txt"
 MARK = "@@@"
@@ -48,9 +50,8 @@ def test_statements_mean_what_they_do_in_mongosh(mongo_uri, database):
 def test_the_transcript_is_mongoshs(backend, mongo_uri, database, mongosh, tmp_path):
     if backend != "real":
         pytest.skip("it needs the real server and the real shell")
-    program = ROOT / "build/drivers/mongosh/node_modules/.bin/mongosh"
     uri = f"{mongo_uri.rstrip('/')}/{database.name}"
-    assert answers_of([program, "--quiet", uri], {"HOME": str(tmp_path)}) == recorded()
+    assert answers_of([MONGOSH, "--quiet", patient(uri)], {"HOME": str(tmp_path)}) == recorded()
 
 
 def test_a_query_is_traced_through_explain(mongo_uri, database):

@@ -7,12 +7,13 @@ from collections import defaultdict
 
 import pytest
 
+from clients import BUILT
 from cql_sessions import ONE_REPLICA, connect
 from gemel_server import ROOT, run_gemel
 from rings import GemelRing
 
 SCENES = 400
-INSTALLED = ROOT / "build/drivers/spark"
+INSTALLED = BUILT / "spark"
 
 pytestmark = pytest.mark.skipif("not config.getoption('real')", reason="runs with --real")
 

@@ -8,11 +8,10 @@ import stat
 
 import pytest
 
-from cql_sessions import wait_until
 from gemel_server import PROGRAM, GemelServer
+from waiting import PATIENCE_SECONDS, eventually
 
 UP, CTRL_C, CTRL_D, CTRL_R = "\x1b[A", "\x03", "\x04", "\x12"
-PATIENCE_SECONDS = 60
 
 
 class Keyboard:
@@ -126,5 +125,5 @@ def test_the_history_outlasts_the_shell_but_passwords_do_not(tmp_path):
 def test_a_signal_at_the_prompt_leaves_no_folder_behind(keyboard, tmp_path):
     assert list(tmp_path.iterdir())
     # One that comes between the prompt and the wait for a key is noticed only with the next.
-    wait_until(lambda: os.kill(keyboard.pid, signal.SIGTERM) or not list(tmp_path.iterdir()))
+    eventually(lambda: os.kill(keyboard.pid, signal.SIGTERM) or not list(tmp_path.iterdir()))
     assert keyboard.wait() == 1

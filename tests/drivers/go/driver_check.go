@@ -33,6 +33,7 @@ func expect(expected, actual any) {
 func connect(version int, compressor gocql.Compressor) *gocql.Session {
 	cluster := gocql.NewCluster("127.0.0.1:" + os.Args[1])
 	cluster.Keyspace = os.Args[2]
+	cluster.Timeout = time.Minute
 	cluster.ProtoVersion = version
 	cluster.Compressor = compressor
 	cluster.PoolConfig.HostSelectionPolicy = gocql.TokenAwareHostPolicy(gocql.RoundRobinHostPolicy())

@@ -6,7 +6,6 @@ import com.datastax.oss.driver.api.core.cql.SimpleStatement;
 import com.datastax.oss.driver.api.core.metadata.NodeState;
 import com.datastax.oss.driver.api.core.servererrors.UnavailableException;
 import java.net.InetSocketAddress;
-import java.time.Duration;
 import java.util.List;
 import java.util.Scanner;
 
@@ -43,8 +42,7 @@ public final class RingClient {
           session
               .execute(
                   SimpleStatement.newInstance(statement)
-                      .setConsistencyLevel(DefaultConsistencyLevel.valueOf(level))
-                      .setTimeout(Duration.ofSeconds(30)))
+                      .setConsistencyLevel(DefaultConsistencyLevel.valueOf(level)))
               .one();
       return row == null ? "ok" : String.valueOf(row.getObject(0));
     } catch (UnavailableException error) {

@@ -5,6 +5,7 @@ const assert = require("node:assert/strict");
 const { Client, mapping, types } = require("cassandra-driver");
 
 const READINGS = 300;
+const PATIENCE_MS = 60_000;
 const PREPARED = { prepare: true };
 
 async function readsTheSchema(client) {
@@ -70,6 +71,7 @@ async function main(port, keyspace) {
     contactPoints: [`127.0.0.1:${port}`],
     localDataCenter: "datacenter1",
     keyspace,
+    socketOptions: { connectTimeout: PATIENCE_MS, readTimeout: PATIENCE_MS },
   });
   try {
     await client.connect();
