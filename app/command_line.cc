@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <stdexcept>
 
+#include "app/check.h"
 #include "app/commands.h"
 #include "app/media.h"
 #include "app/shell.h"
@@ -150,6 +151,15 @@ void AddControl(CLI::App& program, ControlOptions& options) {
       fmt::print("{}", AnswerToControl(options));
     });
   }
+}
+
+void AddCheck(CLI::App& program) {
+  const auto folder = std::make_shared<std::string>(server::ServeOptions().folder);
+  CLI::App& check = *program.add_subcommand("check", "Verify a data folder, and change nothing");
+  check.add_option("DIR,--dir", *folder, "A folder that no server is using");
+  check.callback([folder] {
+    if (!CheckAndPrint(*folder)) throw CLI::RuntimeError();
+  });
 }
 
 void AddShell(CLI::App& program) {
@@ -357,6 +367,7 @@ int RunCommandLine(int argc, char** argv) {
   ValidateOptions validate;
   AddServe(program, serve);
   AddControl(program, control);
+  AddCheck(program);
   AddShell(program);
   AddSimulate(program, simulate);
   AddCompare(program, compare);

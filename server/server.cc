@@ -52,10 +52,13 @@ storage::EngineOptions Server::EngineOf(const Layer& layer, const LayerOptions& 
 
 std::unique_ptr<Database> Server::OpenAlone(const Layer& layer, const LayerOptions& wishes,
                                             const ServeOptions& options) const {
-  return OpenSingleNode(layer, EngineOf(layer, wishes), OptionsOf(wishes, options),
-                        options.listens
-                            ? std::optional(Endpoint{options.access.address, wishes.port})
-                            : std::nullopt);
+  const storage::EngineOptions engine = EngineOf(layer, wishes);
+  std::optional<Endpoint> endpoint;
+  if (options.listens) endpoint = {options.access.address, wishes.port};
+  std::unique_ptr<Database> node =
+      OpenSingleNode(layer, engine, OptionsOf(wishes, options), endpoint);
+  storage::ListInManifest(path_, engine);
+  return node;
 }
 
 std::unique_ptr<Database> Server::OpenDocuments(const ServeOptions& options) const {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/files.h"
+#include "storage/data_folder.h"
 #include "storage/inspection.h"
 
 namespace gemel::storage {
@@ -47,7 +47,7 @@ class DeferredEngine final : public Engine, public Inspectable {
   Engine& Made() const try {
     if (real_) return *real_;
     std::unique_ptr<Engine> engine = OpenEngine(options_);
-    if (options_.durability == Durability::kSynced) SyncPath(options_.folder / "..");
+    ListInManifest(options_.folder.parent_path(), options_);
     real_ = std::move(engine);
     return *real_;
   } catch (const std::system_error& error) {

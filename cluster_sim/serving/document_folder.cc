@@ -1,22 +1,27 @@
 #include "cluster_sim/serving/document_folder.h"
 
-#include "base/files.h"
+#include "base/random.h"
 #include "cluster_sim/cluster_kinds.h"
 #include "cluster_sim/script/lines.h"
+#include "cluster_sim/serving/topology_file.h"
+#include "storage/data_folder.h"
 
 namespace gemel::sim {
 namespace {
-
-constexpr std::string_view kTopologyFile = "topology.txt";
 
 /// A cluster's nodes share the memory that one server would have.
 constexpr std::size_t kRowCacheShare = 8;
 
 }  // namespace
 
-std::optional<std::string> DocumentFolder::Recorded() const {
-  if (!std::filesystem::exists(folder_ / kTopologyFile)) return std::nullopt;
-  return ReadFile(folder_ / kTopologyFile);
+std::optional<std::string> DocumentFolder::Recorded() const try {
+  std::optional<std::string> topology = ReadTopologyFile(folder_);
+  SeededRandom random(0);
+  DocumentDisks nowhere;
+  if (topology) ReadDocumentCluster(*topology, random, {}, nowhere);
+  return topology;
+} catch (const LineError& error) {
+  storage::FailAsDamaged(folder_ / kTopologyFile, error.what());
 }
 
 std::unique_ptr<storage::Engine> DocumentFolder::Open(const std::string& node_name) {
@@ -24,16 +29,12 @@ std::unique_ptr<storage::Engine> DocumentFolder::Open(const std::string& node_na
   options.folder = folder_ / node_name;
   options.row_cache_bytes /= kRowCacheShare;
   std::unique_ptr<storage::Engine> engine = storage::OpenEngine(options);
-  if (engine_.durability == storage::Durability::kSynced) SyncPath(folder_);
+  storage::ListInManifest(folder_.parent_path(), options);
   return engine;
 }
 
 void DocumentFolder::Record(const std::string& topology) {
-  if (engine_.kind == storage::EngineKind::kMemory) return;
-  const bool is_new = std::filesystem::create_directory(folder_);
-  if (engine_.durability == storage::Durability::kUnsynced) return;
-  WriteFileDurably(folder_ / kTopologyFile, topology);
-  if (is_new) SyncPath(folder_.parent_path());
+  WriteTopologyFile(folder_, engine_, topology);
 }
 
 std::unique_ptr<DocumentCluster> ReadDocumentCluster(std::string_view topology, Random& random,

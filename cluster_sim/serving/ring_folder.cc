@@ -1,28 +1,23 @@
 #include "cluster_sim/serving/ring_folder.h"
 
-#include "base/files.h"
 #include "cluster_sim/script/lines.h"
+#include "cluster_sim/serving/topology_file.h"
+#include "storage/data_folder.h"
 #include "wide_column_layer/rows/cell.h"
 
 namespace gemel::sim {
-namespace {
-
-constexpr std::string_view kTopologyFile = "topology.txt";
-
-}  // namespace
 
 RingFolder::RingFolder(const std::filesystem::path& data_folder,
                        const storage::EngineOptions& engine)
-    : folder_(data_folder / "ring"), engine_(engine) {
+    : folder_(data_folder / kName), engine_(engine) {
   engine_.merge = wide_column::MergeRows;
 }
 
 std::optional<Topology> RingFolder::Recorded() const try {
-  if (!std::filesystem::exists(folder_ / kTopologyFile)) return std::nullopt;
-  return ParseTopology(ReadFile(folder_ / kTopologyFile));
+  const std::optional<std::string> text = ReadTopologyFile(folder_);
+  return text ? std::optional(ParseTopology(*text)) : std::nullopt;
 } catch (const LineError& error) {
-  throw storage::StorageError(
-      fmt::format("{} is damaged: {}", (folder_ / kTopologyFile).string(), error.what()));
+  storage::FailAsDamaged(folder_ / kTopologyFile, error.what());
 }
 
 std::unique_ptr<storage::Engine> RingFolder::Open(NodeId node) {
@@ -30,17 +25,13 @@ std::unique_ptr<storage::Engine> RingFolder::Open(NodeId node) {
   options.folder = folder_ / NodeName(node);
   options.row_cache_bytes /= members_;
   std::unique_ptr<storage::Engine> engine = storage::OpenEngine(options);
-  if (engine_.durability == storage::Durability::kSynced) SyncPath(folder_);
+  storage::ListInManifest(folder_.parent_path(), options);
   return engine;
 }
 
 void RingFolder::Record(const Topology& topology) {
   members_ = topology.Members().size();
-  if (engine_.kind == storage::EngineKind::kMemory) return;
-  const bool is_new = std::filesystem::create_directory(folder_);
-  if (engine_.durability == storage::Durability::kUnsynced) return;
-  WriteFileDurably(folder_ / kTopologyFile, topology.ToText());
-  if (is_new) SyncPath(folder_.parent_path());
+  WriteTopologyFile(folder_, engine_, topology.ToText());
 }
 
 }  // namespace gemel::sim

@@ -17,6 +17,8 @@ namespace gemel::sim {
 
 class RingFolder final : public Disks {
  public:
+  static constexpr std::string_view kName = "ring";
+
   /// `engine` gives the kind and the durability.
   RingFolder(const std::filesystem::path& data_folder, const storage::EngineOptions& engine);
 

@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/check.h"
 #include "base/files.h"
+#include "storage/lmdb/redo_log.h"
 
 namespace gemel::storage::lmdb {
 namespace fs = std::filesystem;
@@ -24,13 +25,26 @@ constexpr std::size_t kBytesToPrepare = 16 * kHugePageBytes;
 constexpr unsigned kMostSpaces = 256;
 constexpr unsigned kMostSnapshots = 1 << 15;
 
-constexpr std::string_view kDataFile = "data.mdb";
 constexpr std::string_view kCopyFolder = "compacting";
+
+unsigned FlagsFor(const fs::path& folder, Durability durability, Purpose purpose) {
+  if (purpose == Purpose::kUse) {
+    return durability == Durability::kSynced ? 0 : MDB_NOSYNC | MDB_WRITEMAP;
+  }
+  // A log is applied in a write transaction, though that is never committed.
+  return MDB_NOLOCK | (fs::exists(folder / kLogFile) ? 0 : MDB_RDONLY);
+}
 
 }  // namespace
 
-Environment::Environment(fs::path folder, Durability durability)
-    : folder_(std::move(folder)), durability_(durability) {
+Environment::Environment(fs::path folder, Durability durability, Purpose purpose)
+    : folder_(std::move(folder)),
+      durability_(durability),
+      flags_(FlagsFor(folder_, durability, purpose)) {
+  if (purpose == Purpose::kCheck) {
+    Open();
+    return;
+  }
   const bool is_new = !fs::exists(folder_ / kDataFile);
   fs::create_directories(folder_);
   fs::remove_all(folder_ / kCopyFolder);
@@ -50,8 +64,7 @@ void Environment::Open() {
   // LMDB raises this to what an existing file needs.
   ThrowIfFailed(mdb_env_set_mapsize(environment, kFirstMapBytes));
 
-  const unsigned flags = durability_ == Durability::kSynced ? 0 : MDB_NOSYNC | MDB_WRITEMAP;
-  if (const int code = mdb_env_open(environment, folder_.c_str(), flags | MDB_NOTLS, 0666)) {
+  if (const int code = mdb_env_open(environment, folder_.c_str(), flags_ | MDB_NOTLS, 0666)) {
     throw StorageError("cannot open " + (folder_ / kDataFile).string() + ": " + mdb_strerror(code));
   }
   ReserveOnDisk(Info().me_mapsize);

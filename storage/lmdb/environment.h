@@ -11,17 +11,20 @@
 #include <future>
 #include <span>
 
+#include "storage/checking.h"
 #include "storage/lmdb/handles.h"
-#include "storage/open_engine.h"
 
 namespace gemel::storage::lmdb {
 
+inline constexpr std::string_view kDataFile = "data.mdb";
+
 class Environment {
  public:
-  Environment(std::filesystem::path folder, Durability durability);
+  /// For a check no file is made, and the caller must commit no change.
+  Environment(std::filesystem::path folder, Durability durability, Purpose purpose);
 
   TransactionHandle BeginRead() const { return Begin(MDB_RDONLY); }
-  TransactionHandle BeginWrite() const { return Begin(0); }
+  TransactionHandle BeginWrite() const { return Begin(flags_ & MDB_RDONLY); }
 
   /// Maps more. There must be no write transaction, cursor or view. A read transaction may stay
   /// open: it holds page numbers, and turns them into addresses at each use.
@@ -50,6 +53,7 @@ class Environment {
 
   std::filesystem::path folder_;
   Durability durability_;
+  unsigned flags_;
   EnvironmentHandle handle_;
   // Of a large, unsynced map. Otherwise it is empty.
   std::span<char> map_;

@@ -20,6 +20,7 @@
 #include "storage/engine_facts.h"
 #include "storage/inspection.h"
 #include "storage/lmdb/environment.h"
+#include "storage/lmdb/file_check.h"
 #include "storage/lmdb/recent_places.h"
 #include "storage/lmdb/redo_log.h"
 #include "storage/lmdb/tree_cursor.h"
@@ -101,9 +102,10 @@ class TreeMeter final : public Meter {
 
 class LmdbEngine final : public BasicEngine, public Inspectable {
  public:
-  explicit LmdbEngine(const EngineOptions& options)
-      : environment_(options.folder, options.durability),
+  LmdbEngine(const EngineOptions& options, Purpose purpose, std::unique_ptr<EntrySum> sum)
+      : environment_(options.folder, options.durability, purpose),
         log_(options.folder),
+        sum_(std::move(sum)),
         merge_(options.merge) {
     OpenDatabases();
     logged_ = log_.Recover(environment_.Info().me_last_txnid);
@@ -218,6 +220,7 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
       if (!writing_) {
         writing_ = std::make_unique<WriteTransaction>(environment_);
         keys_changed_ = 0;
+        if (sum_) sum_->BeginTransaction();
         ApplyChanges(logged_);
         ApplyChanges(uncommitted_);
       }
@@ -230,6 +233,7 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
   }
 
   void CommitTransaction() {
+    if (sum_) sum_->StoreIn(writing_->get());
     StopWriting()->Commit();
     logged_.Clear();
     uncommitted_.Clear();
@@ -267,7 +271,8 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
       ++keys_changed_;
       const Tree tree = CurrentTree(change.space);
       TreeWriter writer(tree, fingers_.In(tree),
-                        databases_.spaces[static_cast<std::size_t>(change.space)].ceiling);
+                        databases_.spaces[static_cast<std::size_t>(change.space)].ceiling,
+                        sum_.get());
       switch (change.kind) {
         case Change::Kind::kMerge:
           if (const auto old_value = tree.Get(change.key)) {
@@ -304,6 +309,7 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
   void Open(Database& database) {
     ThrowIfFailed(
         mdb_dbi_open(writing_->get(), database.name.c_str(), MDB_CREATE, &database.handle));
+    if (sum_) sum_->Name(database.handle, database.name);
     database.ceiling = LastKey(writing_->get(), database.handle);
   }
 
@@ -353,6 +359,7 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
 
   Environment environment_;
   RedoLog log_;
+  std::unique_ptr<EntrySum> sum_;  // Null if the file is not meant to last.
   MergeFunction merge_;
   Databases databases_;
 
@@ -374,7 +381,18 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
 }  // namespace lmdb
 
 std::unique_ptr<Engine> OpenLmdbEngine(const EngineOptions& options) {
-  return std::make_unique<lmdb::LmdbEngine>(options);
+  std::unique_ptr<lmdb::EntrySum> sum;
+  if (options.durability == Durability::kSynced) {
+    const lmdb::FileFacts file = lmdb::CheckDataFile(options.folder / lmdb::kDataFile);
+    sum = std::make_unique<lmdb::EntrySum>(file.sum_of_entries);
+  }
+  return std::make_unique<lmdb::LmdbEngine>(options, Purpose::kUse, std::move(sum));
+}
+
+std::unique_ptr<Engine> OpenLmdbToCheck(const EngineOptions& options) {
+  // Opening a file that has no databases yet would add them.
+  if (!lmdb::CheckDataFile(options.folder / lmdb::kDataFile).has_databases) return OpenEngine({});
+  return std::make_unique<lmdb::LmdbEngine>(options, Purpose::kCheck, nullptr);
 }
 
 }  // namespace gemel::storage

@@ -21,12 +21,14 @@
 
 namespace gemel::storage::lmdb {
 
+inline constexpr std::string_view kLogFile = "data.redo";
+
 using TransactionId = std::uint64_t;
 
 /// Failures throw StorageError.
 class RedoLog {
  public:
-  explicit RedoLog(const std::filesystem::path& folder) : path_(folder / "data.redo") {}
+  explicit RedoLog(const std::filesystem::path& folder) : path_(folder / kLogFile) {}
 
   /// The changes that were logged after `last`, which is the newest transaction in the data file. A
   /// torn last record is a crash, and damage before it is an error.

@@ -99,6 +99,10 @@ void TreeWriter::PutEntry(NodeId node, std::string_view entry, std::string_view 
   if (appends) root_ceiling_ = entry;
   MDB_val data = ToValue(value);
   ThrowIfFailed(AtEntry(tree_, node, entry, [&](MDB_dbi database, MDB_val key) {
+    if (sum_ != nullptr) {
+      if (!appends) TakeOutOfSum(database, key);
+      sum_->Add(database, ToView(key), value);
+    }
     if (node != kRootNode) return mdb_put(tree_.transaction, database, &key, &data, 0);
     return mdb_cursor_put(finger_, &key, &data, appends ? MDB_APPEND : 0);
   }));
@@ -106,11 +110,20 @@ void TreeWriter::PutEntry(NodeId node, std::string_view entry, std::string_view 
 
 bool TreeWriter::EraseEntry(NodeId node, std::string_view entry) {
   return Found(AtEntry(tree_, node, entry, [&](MDB_dbi database, MDB_val key) {
+    if (sum_ != nullptr) TakeOutOfSum(database, key);
     if (node != kRootNode) return mdb_del(tree_.transaction, database, &key, nullptr);
     MDB_val value{};
     const int code = mdb_cursor_get(finger_, &key, &value, MDB_SET);
     return code == MDB_SUCCESS ? mdb_cursor_del(finger_, 0) : code;
   }));
+}
+
+// It leaves the finger on the key's page, so the write that follows need not descend again.
+void TreeWriter::TakeOutOfSum(MDB_dbi database, MDB_val key) {
+  MDB_val value{};
+  const int code = database == tree_.root ? mdb_cursor_get(finger_, &key, &value, MDB_SET)
+                                          : mdb_get(tree_.transaction, database, &key, &value);
+  if (Found(code)) sum_->Remove(database, ToView(key), ToView(value));
 }
 
 bool TreeWriter::IsEmpty(NodeId node) const {

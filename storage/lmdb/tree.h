@@ -21,6 +21,7 @@
 #include <string_view>
 #include <vector>
 
+#include "storage/lmdb/entry_sum.h"
 #include "storage/lmdb/handles.h"
 
 namespace gemel::storage::lmdb {
@@ -67,8 +68,9 @@ class TreeWriter {
  public:
   /// No entry in the root may sort after `root_ceiling`, and the writer keeps it so. An entry above
   /// it is appended, which fills each page where an ordinary insert would split it.
-  TreeWriter(const Tree& tree, MDB_cursor* finger, std::string& root_ceiling)
-      : tree_(tree), finger_(finger), root_ceiling_(root_ceiling) {}
+  /// `sum` may be null.
+  TreeWriter(const Tree& tree, MDB_cursor* finger, std::string& root_ceiling, EntrySum* sum)
+      : tree_(tree), finger_(finger), root_ceiling_(root_ceiling), sum_(sum) {}
 
   void Put(std::string_view key, std::string_view value);
   void Erase(std::string_view key);
@@ -76,12 +78,14 @@ class TreeWriter {
  private:
   void PutEntry(NodeId node, std::string_view entry, std::string_view value);
   bool EraseEntry(NodeId node, std::string_view entry);
+  void TakeOutOfSum(MDB_dbi database, MDB_val key);
   bool IsEmpty(NodeId node) const;
   NodeId UnusedNodeAfter(NodeId parent) const;
 
   Tree tree_;
   MDB_cursor* finger_;
   std::string& root_ceiling_;
+  EntrySum* sum_;
 };
 
 }  // namespace gemel::storage::lmdb

@@ -66,8 +66,10 @@ struct RowCaches {
 
 class RocksdbEngine final : public BasicEngine, public Inspectable {
  public:
-  explicit RocksdbEngine(const EngineOptions& options)
-      : settings_(options),
+  /// With a `refusal` it only reads, and gives that as the reason.
+  RocksdbEngine(const EngineOptions& options, std::optional<std::string> refusal)
+      : refusal_(std::move(refusal)),
+        settings_(options),
         newest_(Open(options.folder), {}, FamilyReader::Moment::kAlwaysNewest, open_cursors()),
         reclaimer_(*database_) {
     FindOrMakeSpace(rocksdb::kDefaultColumnFamilyName);
@@ -143,6 +145,8 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
     return MakeLsmMeter(*this, newest_, {covers, misses});
   }
 
+  void ReadAllBlocks() const { ThrowIfFailed(database_->VerifyChecksum()); }
+
  private:
   rocksdb::DB& Open(const std::filesystem::path& folder) {
     std::filesystem::create_directories(folder);
@@ -160,7 +164,9 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
     rocksdb::DB* database = nullptr;
     rocksdb::DBOptions options = settings_.database();
     options.listeners.push_back(compaction_log_);
-    ThrowIfFailed(rocksdb::DB::Open(options, folder, descriptors, &handles, &database));
+    ThrowIfFailed(
+        refusal_ ? rocksdb::DB::OpenForReadOnly(options, folder, descriptors, &handles, &database)
+                 : rocksdb::DB::Open(options, folder, descriptors, &handles, &database));
     database_.reset(database);
     for (rocksdb::ColumnFamilyHandle* handle : handles) Adopt(handle);
     return *database_;
@@ -333,6 +339,8 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
     }
   }
 
+  std::optional<std::string> refusal_;
+
   // Each of these needs those before it.
   Settings settings_;
   std::shared_ptr<CompactionLog> compaction_log_ = std::make_shared<CompactionLog>();
@@ -351,7 +359,13 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
 }  // namespace rocks
 
 std::unique_ptr<Engine> OpenRocksdbEngine(const EngineOptions& options) {
-  return std::make_unique<rocks::RocksdbEngine>(options);
+  return std::make_unique<rocks::RocksdbEngine>(options, std::nullopt);
+}
+
+std::unique_ptr<Engine> OpenRocksdbToCheck(const EngineOptions& options) {
+  auto engine = std::make_unique<rocks::RocksdbEngine>(options, "the folder is being checked");
+  engine->ReadAllBlocks();
+  return engine;
 }
 
 }  // namespace gemel::storage

@@ -40,7 +40,7 @@ def test_the_wrong_engine_is_refused(used_folder):
 
 
 @pytest.mark.parametrize(
-    ("manifest", "cause"), [('{"format": 3}', "format version 3"), ('{"form', "is damaged")]
+    ("manifest", "cause"), [('{"format": 9}', "format version 9"), ('{"form', "is damaged")]
 )
 def test_a_newer_or_damaged_format_is_refused(used_folder, manifest, cause):
     (used_folder / "gemel.json").write_text(manifest)
