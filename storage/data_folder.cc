@@ -21,12 +21,23 @@ constexpr int kFirstFormatToListFiles = 3;
 constexpr std::pair<std::string_view, EngineKind> kLockFiles[] = {{"lock.mdb", EngineKind::kLmdb},
                                                                   {"LOCK", EngineKind::kRocksdb}};
 
+// Data is lost in a power cut if the name of any folder above it is.
+void MakeDurably(const fs::path& folder) {
+  if (fs::exists(folder)) return;
+  MakeDurably(folder.parent_path());
+  fs::create_directory(folder);
+  SyncPath(folder.parent_path());
+}
+
 fs::path MadeIfMissing(const fs::path& folder, Purpose purpose) {
   if ((fs::exists(folder) || purpose == Purpose::kCheck) && !fs::is_directory(folder)) {
     throw StorageError(fmt::format("{} is not a folder", folder.string()));
   }
-  // Only its owner may read a new database.
-  if (fs::create_directories(folder)) fs::permissions(folder, fs::perms::owner_all);
+  if (!fs::exists(folder)) {
+    MakeDurably(fs::absolute(folder));
+    // Only its owner may read a new database.
+    fs::permissions(folder, fs::perms::owner_all);
+  }
   return folder;
 }
 
