@@ -20,7 +20,8 @@ from signal import SIGKILL, SIGTERM
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from wire import Client, Cql, CqlAtQuorum, Mongo, RefusedError
+from bare_clients import RefusedError
+from wire import Client, Cql, CqlAtQuorum, Mongo
 
 CASSANDRA = Path(__file__).resolve().parent.parent / "real_servers" / "cassandra.sh"
 PATIENCE_SECONDS = 150

@@ -1,10 +1,7 @@
-"""What was acknowledged is still there after `kill -9` or a full disk."""
+"""What was acknowledged is still there after a full disk."""
 
 import itertools
-import random
 import resource
-import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pymongo
@@ -13,8 +10,6 @@ import pytest
 from cql_sessions import cluster_at
 from gemel_server import GemelServer, on_engine
 from waiting import eventually
-
-WRITERS = 4
 
 
 def payload(key):
@@ -84,34 +79,6 @@ def assert_holds(database, acknowledged):
     found = database.read_all()
     assert set(acknowledged) <= set(found)
     assert all(value == payload(key) for key, value in found.items())
-
-
-@pytest.mark.parametrize("engine", ["lmdb", "rocksdb"])
-@pytest.mark.parametrize("connect", [Documents, Rows])
-def test_no_acknowledged_write_is_lost_to_kill_9(tmp_path, engine, connect):
-    chance = random.Random(1)
-    keys = itertools.count()
-    acknowledged = []
-    for _ in range(4):
-        with (
-            GemelServer("--dir", tmp_path, *on_engine(engine)) as server,
-            closing(connect(server)) as database,
-            ThreadPoolExecutor(WRITERS) as pool,
-        ):
-            database.create()
-            assert_holds(database, acknowledged)
-            goal = len(acknowledged) + chance.randrange(100, 1500)
-            writers = [
-                pool.submit(write_until_refused, database, keys, acknowledged)
-                for _ in range(WRITERS)
-            ]
-            while len(acknowledged) < goal and not any(writer.done() for writer in writers):
-                time.sleep(0.001)
-            server.kill()
-        assert len(acknowledged) >= goal
-
-    with GemelServer("--dir", tmp_path) as server, closing(connect(server)) as database:
-        assert_holds(database, acknowledged)
 
 
 @pytest.mark.parametrize("engine", ["lmdb", "rocksdb"])

@@ -1,0 +1,69 @@
+"""A client that knows what a crash may leave of its data.
+
+Each worker has data of its own and one request in flight. So after a crash that data must be as
+the last acknowledged request left it, or as the one in flight would have, and nothing in between.
+"""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from stress_tests.clients import Texts
+from stress_tests.server import BrokenPromiseError, Server
+
+State = dict[Any, Any]
+TEXTS = Texts(random.Random(0))
+LONGEST_TEXT = 6000  # More than a page of LMDB holds.
+
+
+def text_of(value: int) -> str:
+    return TEXTS.numbered(value, value % LONGEST_TEXT)
+
+
+class Worker:
+    # A heavy one works in only some of the rounds, or the others would seldom have a turn.
+    is_heavy = False
+
+    def __init__(self, chance: random.Random) -> None:
+        self.chance = chance
+        self.state: State = {}
+        self.in_flight: str | None = None
+        self._state_if_applied: State = {}
+
+    def connect(self, server: Server) -> None:
+        raise NotImplementedError
+
+    def create(self) -> None:
+        """Prepares a new data folder."""
+
+    def step(self) -> None:
+        raise NotImplementedError
+
+    def read(self) -> State:
+        """Reads the state from the server, and checks whatever is derived from it."""
+        raise NotImplementedError
+
+    def new_value(self) -> int:
+        """One that was never written before, and that no 32-bit number holds."""
+        return self.chance.randrange(1 << 32, 1 << 62)
+
+    @contextmanager
+    def attempt(self, kind: str, changes: State) -> Iterator[None]:
+        """Goes around a request that makes these changes. A value of None removes its key."""
+        changed = self.state | changes
+        self._state_if_applied = {key: value for key, value in changed.items() if value is not None}
+        self.in_flight = kind
+        yield
+        self.state, self.in_flight = self._state_if_applied, None
+
+    def check(self) -> None:
+        found = self.read()
+        if found not in (self.state, self._state_if_applied):
+            lines = [f"{type(self).__name__}, with {self.in_flight or 'nothing'} in flight:"]
+            for key in sorted({*found, *self.state, *self._state_if_applied}, key=str):
+                now, old, new = (s.get(key) for s in (found, self.state, self._state_if_applied))
+                if not now == old == new:
+                    lines.append(f"  {key} is {now}; acknowledged {old}; last asked for {new}")
+            raise BrokenPromiseError("\n".join(lines))
+        self.state, self._state_if_applied, self.in_flight = found, found, None
