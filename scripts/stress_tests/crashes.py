@@ -1,8 +1,9 @@
 """Kills a server under load, and checks what it has after each restart.
 
 A round lets every worker loose, kills the server at a random moment, and starts it again. Often
-that start is killed too. Then each worker compares the server's data with its own model. A seed
-draws the requests and the delays, but cannot repeat where a kill lands.
+that start is killed too. Then `gemel check` reads the files, and each worker compares the server's
+data with its own model. A seed draws the requests and the delays, but cannot repeat where a kill
+lands.
 """
 
 import random
@@ -23,11 +24,11 @@ from stress_tests.document_workers import (
     DocumentWriter,
     Transactor,
 )
-from stress_tests.server import Engines, Server
+from stress_tests.server import Engines, Server, check_folder
 from stress_tests.worker import State, Worker
 
 ROUNDS_IN_FOLDER = 50
-LONGEST_LOAD_SECONDS = 0.15
+LONGEST_LOAD_SECONDS = 0.3
 SHARE_OF_HEAVY_ROUNDS = 0.35
 SHARE_OF_KILLED_STARTS = 0.3
 USUAL_START_SECONDS = 0.02
@@ -79,6 +80,7 @@ class Trial:
                 self._kill_under_load(server)
             while self._chance.random() < SHARE_OF_KILLED_STARTS:
                 self._kill_a_start("recovery")
+            check_folder(self._folder)
 
     def start(self) -> Server:
         began = time.monotonic()

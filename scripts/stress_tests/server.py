@@ -58,6 +58,13 @@ def bytes_on_disk(folder: Path) -> int:
     return _add_up(lambda path: path.stat().st_blocks * STAT_BLOCK_BYTES, folder.rglob("*"))
 
 
+def check_folder(folder: Path) -> None:
+    """`gemel check` writes nothing, so it leaves the recovery to the next start."""
+    check = subprocess.run([PROGRAM, "check", folder], capture_output=True, text=True)
+    if check.returncode != 0:
+        raise BrokenPromiseError(f"gemel check says:\n{check.stdout}{check.stderr}")
+
+
 class Server(ExitStack):
     """Leaving its `with` block closes its clients and kills it."""
 
