@@ -33,6 +33,14 @@ Task EditZones(ConfigServer& config, Request& request, bool adds) {
   return config.AwaitMajority();
 }
 
+/// It has missed every change since it left. Were a collection that it knows as sharded made again
+/// there, it would hide the documents as orphans.
+Task RefuseFormerShard(ConfigServer& config, std::string set) {
+  const Bson count = Doc("count", "placements");
+  const Bson reply = co_await config.caller().Ask(set, "config", count);
+  if (ExpectOk(reply).Get("n").IsTrue()) Unsupported("adding a shard that has been removed");
+}
+
 }  // namespace
 
 /// {addShard: "SET/HOST,..."}. The set must be one of the simulation's.
@@ -47,11 +55,12 @@ Task AddShard(ConfigServer& config, Request& request) {
   const std::optional<std::string> host = config.HostOf(name);
   if (!host) Unsupported("a shard that 'gemel ctl add-shard' has not started");
   if (!config.map()->shards.contains(name)) {
-    config.Edit([&](Metadata& map) { map.shards[name] = {*host}; });
+    co_await RefuseFormerShard(config, name);
+    config.Edit([&](Metadata& map) { map.shards.try_emplace(name, ShardEntry{*host}); });
     if (!config.map()->collections.empty()) config.WakeBalancer();
   }
   request.reply.Add("shardAdded", name);
-  return config.AwaitMajority();
+  co_await config.AwaitMajority();
 }
 
 /// It is sent again and again: first it starts the draining, and at last it removes the shard.
