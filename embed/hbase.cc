@@ -1,12 +1,12 @@
 #include "gemel/hbase.h"
 
+#include <algorithm>
 #include <functional>
 #include <mutex>
 
 #include "client/hbase_client.h"
 #include "embed/core.h"
 #include "storage/key_range.h"
-#include "wide_column_layer/types/strings.h"
 
 namespace gemel {
 namespace {
@@ -21,6 +21,19 @@ Hbase::Cells ByColumn(std::vector<hbase::Cell> cells) {
   return by_column;
 }
 
+/// There is one only because a row's key has a greatest length. No bound stays no bound.
+std::string GreatestKeyBelow(std::string key) {
+  constexpr std::size_t kLongestRowKey = 32767;
+  if (key.empty()) return key;
+  if (key.back() == '\0') {
+    key.pop_back();
+  } else {
+    --key.back();
+    key.resize(std::max(key.size(), kLongestRowKey), '\xff');
+  }
+  return key;
+}
+
 hbase::ScanOptions Translate(const Hbase::ScanOptions& options) {
   hbase::ScanOptions scan{.start = options.start,
                           .stop = options.stop,
@@ -33,15 +46,8 @@ hbase::ScanOptions Translate(const Hbase::ScanOptions& options) {
     throw Error("a scan has either a prefix, or a start and a stop");
   }
   const std::string after = storage::KeyAfterPrefix(options.prefix);
-  if (!options.reversed) {
-    scan.start = options.prefix;
-    scan.stop = after;
-    return scan;
-  }
-  // Going backward, no bounds say "all with this prefix", so a filter says it.
-  scan.start = after;
-  const std::string has_prefix = "PrefixFilter(" + wide_column::Quote(options.prefix) + ")";
-  scan.filter = scan.filter ? has_prefix + " AND (" + *scan.filter + ")" : has_prefix;
+  scan.start = options.reversed ? GreatestKeyBelow(after) : options.prefix;
+  scan.stop = options.reversed ? GreatestKeyBelow(options.prefix) : after;
   return scan;
 }
 

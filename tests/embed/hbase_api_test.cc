@@ -41,6 +41,10 @@ TEST_F(HbaseTables, ScanByPrefixInBothDirections) {
   for (const char* row : {"a", "b'", "b'1", "b(", "c"}) hbase.Put("t", row, {{"f:a", row}});
   EXPECT_THAT(Keys({.prefix = "b'"}), ElementsAre("b'", "b'1"));
   EXPECT_THAT(Keys({.prefix = "b'", .reversed = true}), ElementsAre("b'1", "b'"));
+  // WHILE would end the scan if it were shown the row after the prefix.
+  EXPECT_THAT(
+      Keys({.prefix = "b'", .reversed = true, .filter = "WHILE RowFilter(!=, 'binary:b(')"}),
+      ElementsAre("b'1", "b'"));
   EXPECT_THAT(Keys({.start = "b", .filter = "ValueFilter(!=, 'substring:1')", .limit = 2}),
               ElementsAre("b'", "b("));
 }
