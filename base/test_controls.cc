@@ -1,16 +1,15 @@
 #include "base/test_controls.h"
 
 #include <algorithm>
-#include <cctype>
+
+#include "base/strings.h"
 
 namespace gemel {
 namespace {
 
 bool Matches(const InjectedFault& fault, const TestControls::Request& request) {
-  const auto lower = [](unsigned char character) { return std::tolower(character); };
-  const bool has_verb = fault.verb.empty()
-                            ? request.touches_user_data
-                            : std::ranges::equal(fault.verb, request.verb, {}, lower, lower);
+  const bool has_verb =
+      fault.verb.empty() ? request.touches_user_data : EqualIgnoringCase(fault.verb, request.verb);
   return has_verb &&
          (fault.target.empty() || fault.target == request.database ||
           fault.target == std::string(request.database).append(1, '.').append(request.table));

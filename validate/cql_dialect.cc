@@ -6,7 +6,9 @@
 #include <map>
 #include <thread>
 
+#include "base/strings.h"
 #include "client/cql_client.h"
+#include "client/scratch_name.h"
 #include "wide_column_layer/types/json.h"
 #include "wide_column_layer/types/strings.h"
 #include "wide_column_layer/types/text_form.h"
@@ -23,15 +25,6 @@ constexpr std::string_view kScratchName = "$ks";
 constexpr std::string_view kBar = " | ";
 constexpr std::array kOptionNames = {"page",    "level", "values", "batch",
                                      "prepare", "raw",   "first",  "ping"};
-
-std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to) {
-  std::string replaced;
-  for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
-    replaced.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return replaced.append(text);
-}
 
 struct ParsedRequest {
   std::map<std::string, std::string> options;
@@ -119,7 +112,7 @@ class CqlDialect final : public Dialect {
   CqlDialect(Connector connect, Random& random, CqlDefaults defaults)
       : connect_(std::move(connect)),
         defaults_(std::move(defaults)),
-        keyspace_("gemel_" + ToHex(random.Bytes(8))) {}
+        keyspace_(client::ScratchName("scratch", random)) {}
 
   std::string Answer(std::string_view request) override {
     const ParsedRequest parsed = ParseRequest(ReplaceAll(request, kScratchName, keyspace_));

@@ -9,7 +9,9 @@
 #include <optional>
 #include <vector>
 
+#include "base/strings.h"
 #include "client/mongo_client.h"
+#include "client/scratch_name.h"
 #include "document_layer/bson/builder.h"
 #include "document_layer/bson/text.h"
 #include "document_layer/query/path.h"
@@ -33,23 +35,6 @@ constexpr std::array<std::string_view, 11> kHiddenFields = {
 /// Fields of a change event that vary.
 constexpr std::array<std::string_view, 5> kHiddenEventFields = {"_id", "clusterTime", "wallTime",
                                                                 "collectionUUID", "lsid"};
-
-std::vector<std::string_view> Split(std::string_view text, std::string_view separator) {
-  std::vector<std::string_view> parts;
-  for (std::size_t end = 0; end != std::string_view::npos;) {
-    end = text.find(separator);
-    parts.push_back(text.substr(0, end));
-    if (end != std::string_view::npos) text.remove_prefix(end + separator.size());
-  }
-  return parts;
-}
-
-std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to) {
-  std::string replaced;
-  for (const std::string_view part : Split(text, from)) replaced.append(part).append(to);
-  replaced.resize(replaced.size() - to.size());
-  return replaced;
-}
 
 bool TakeWord(std::string_view& text, std::string_view word) {
   if (!text.starts_with(word)) return false;
@@ -175,7 +160,7 @@ class DocumentDialect final : public Dialect {
  public:
   DocumentDialect(Connector connect, Random& random)
       : connect_(std::move(connect)),
-        scratch_("gemel_scratch_" + ToHex(random.Bytes(8))),
+        scratch_(client::ScratchName("scratch", random)),
         random_(random) {}
 
   std::string Answer(std::string_view written) override {

@@ -7,11 +7,13 @@
 #include <deque>
 #include <map>
 #include <optional>
-#include <ranges>
 #include <utility>
+#include <vector>
 
 #include "base/bytes.h"
+#include "base/strings.h"
 #include "client/hbase_client.h"
+#include "client/scratch_name.h"
 #include "wide_column_layer/types/strings.h"
 
 namespace gemel::validate {
@@ -29,12 +31,10 @@ constexpr std::string_view kFilterOption = "--filter=";
 constexpr std::string_view kOk = "ok\n";
 constexpr std::string_view kNothing = "nothing\n";
 
-std::deque<std::string_view> Split(std::string_view text, char separator) {
-  std::deque<std::string_view> parts;
-  for (const auto part : std::views::split(text, separator)) {
-    if (!part.empty()) parts.emplace_back(part.begin(), part.end());
-  }
-  return parts;
+std::vector<std::string_view> WordsBetween(std::string_view separator, std::string_view text) {
+  std::vector<std::string_view> words = Split(text, separator);
+  std::erase(words, "");
+  return words;
 }
 
 /// Around the first `separator`.
@@ -74,7 +74,7 @@ class Request {
       options_["--filter"] = text.substr(at + kFilterOption.size());
       text = text.substr(0, at);
     }
-    for (const std::string_view word : Split(text, ' ')) {
+    for (const std::string_view word : WordsBetween(" ", text)) {
       if (word.starts_with('@')) {
         timestamp_ = NumberOf<Timestamp>(word.substr(1));
       } else if (const auto [name, value] = Halves(word, '='); name.starts_with("--")) {
@@ -134,7 +134,7 @@ class Request {
 hbase::Family ParseFamily(std::string_view word) {
   const auto [name, options] = Halves(word, ':');
   hbase::Family family{.name = Unescaped(name)};
-  for (const std::string_view option : Split(options.value_or(""), ',')) {
+  for (const std::string_view option : WordsBetween(",", options.value_or(""))) {
     const std::string_view key = Halves(option, '=').first;
     const std::string_view value = Halves(option, '=').second.value_or("");
     if (key == "versions") {
@@ -240,7 +240,9 @@ std::string CheckAndPut(HbaseClient& client, Table table, Request& request) {
 
 std::string Get(HbaseClient& client, Table table, Request& request) {
   std::vector<std::string> rows;
-  for (const std::string_view row : Split(request.TakeWord(), ',')) rows.push_back(Unescaped(row));
+  for (const std::string_view row : WordsBetween(",", request.TakeWord())) {
+    rows.push_back(Unescaped(row));
+  }
   const hbase::Selection selection = request.TakeSelection();
   return rows.size() == 1 ? ShowCells(client.Get(table, rows.front(), selection))
                           : ShowRows(client.GetRows(table, rows, selection));
@@ -344,9 +346,8 @@ class HbaseDialect final : public Dialect {
 }  // namespace
 
 std::unique_ptr<Dialect> MakeHbaseDialect(Connector connect, Random& random) {
-  constexpr std::size_t kRandomBytes = 6;
-  return std::make_unique<HbaseDialect>(
-      std::move(connect), fmt::format("gemel_{}_", ToHex(random.Bytes(kRandomBytes))));
+  return std::make_unique<HbaseDialect>(std::move(connect),
+                                        client::ScratchName("scratch", random) + '_');
 }
 
 }  // namespace gemel::validate

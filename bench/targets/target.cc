@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
-#include <ranges>
 
-#include "base/bytes.h"
 #include "base/random.h"
+#include "base/strings.h"
 #include "bench/targets/sites.h"
+#include "client/scratch_name.h"
 #include "document_layer/bson/text.h"
+#include "wide_column_layer/cql/coordinator.h"
 
 namespace gemel::bench {
 namespace {
@@ -32,8 +33,8 @@ class Uri {
  public:
   explicit Uri(std::string_view text) : place_(text.substr(0, text.find('?'))) {
     if (place_.size() == text.size()) return;
-    for (const auto option : std::views::split(text.substr(place_.size() + 1), '&')) {
-      options_.emplace_back(option.begin(), option.end());
+    for (const std::string_view option : Split(text.substr(place_.size() + 1), "&")) {
+      options_.emplace_back(option);
     }
   }
 
@@ -78,15 +79,16 @@ class Uri {
   std::string taken_;
 };
 
-Consistency ParseConsistency(std::string name, Protocol protocol) {
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
+Consistency ParseConsistency(std::string_view name, Protocol protocol) {
+  const auto is_named = [name](std::string_view level) { return EqualIgnoringCase(name, level); };
   if (protocol == Protocol::kMongodb) {
-    if (name != "ONE" && name != "MAJORITY") Refuse("documents take consistency=one or majority");
-    return name == "ONE" ? Consistency::kOne : Consistency::kQuorum;
+    if (is_named("one")) return Consistency::kOne;
+    if (is_named("majority")) return Consistency::kQuorum;
+    Refuse("documents take consistency=one or majority");
   }
   const auto& names = wide_column::kConsistencyNames;
-  const auto* const found = std::ranges::find(names, name);
-  if (found == names.end() || name.ends_with("SERIAL")) {
+  const auto* const found = std::ranges::find_if(names, is_named);
+  if (found == names.end() || is_named("serial") || is_named("local_serial")) {
     Refuse(
         "consistency must be any, one, two, three, quorum, all, local_one, local_quorum or "
         "each_quorum");
@@ -95,21 +97,8 @@ Consistency ParseConsistency(std::string name, Protocol protocol) {
 }
 
 int ReplicasThatAnswer(Consistency level, int replicas) {
-  switch (level) {
-    case Consistency::kAny:
-      return 0;
-    case Consistency::kOne:
-    case Consistency::kLocalOne:
-      return 1;
-    case Consistency::kTwo:
-      return 2;
-    case Consistency::kThree:
-      return 3;
-    case Consistency::kAll:
-      return replicas;
-    default:
-      return replicas / 2 + 1;
-  }
+  // At ANY a hint will do.
+  return level == Consistency::kAny ? 0 : wide_column::ReplicasNeeded(level, replicas);
 }
 
 Terms TakeTerms(Uri& uri, std::optional<Protocol> protocol, int usual_replicas) {
@@ -204,7 +193,10 @@ std::string_view Terms::TableOptions() const {
                     : " WITH compression = {'enabled': false}";
 }
 
-std::string UniqueScratchName() { return "gemel_bench_" + ToHex(SystemRandom().Bytes(8)); }
+std::string UniqueScratchName() {
+  SystemRandom random;
+  return client::ScratchName("bench", random);
+}
 
 void MatchDurability(std::vector<Target>& targets, std::string_view wish) {
   if (wish == "as-is") return;

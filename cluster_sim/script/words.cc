@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/strings.h"
+
 namespace gemel::sim {
 namespace {
 
@@ -86,11 +88,8 @@ void Words::ExpectEnd() const {
 }
 
 std::vector<std::string> SplitAt(char separator, std::string_view text) {
-  std::vector<std::string> parts(1);
-  for (const char letter : text) {
-    letter == separator ? void(parts.emplace_back()) : parts.back().push_back(letter);
-  }
-  return parts;
+  const std::vector<std::string_view> parts = Split(text, std::string_view(&separator, 1));
+  return {parts.begin(), parts.end()};
 }
 
 std::uint64_t ParseNumber(std::string_view text, std::uint64_t least, std::uint64_t most) {

@@ -1,9 +1,9 @@
 #include "document_layer/commands/fail_points.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/random.h"
+#include "base/strings.h"
 #include "base/test_controls.h"
 #include "document_layer/commands/commands.h"
 
@@ -13,12 +13,6 @@ namespace {
 using bson::Document;
 using bson::Type;
 using bson::Value;
-
-/// A few commands have two spellings, such as isMaster and ismaster.
-bool NameOneCommand(std::string_view left, std::string_view right) {
-  const auto lower = [](unsigned char character) { return std::tolower(character); };
-  return std::ranges::equal(left, right, {}, lower, lower);
-}
 
 std::vector<std::string> ParseStrings(Value list) {
   std::vector<std::string> strings;
@@ -105,7 +99,8 @@ Fault AsFailCommand(const InjectedFault& injected) {
 std::shared_ptr<const Fault> FailPoint::Strike(std::string_view command, std::string_view full_name,
                                                std::string_view application) {
   if (!is_set() || command == "configureFailPoint") return nullptr;
-  const auto is_named = [&](const std::string& name) { return NameOneCommand(name, command); };
+  // A few commands have two spellings, such as isMaster and ismaster.
+  const auto is_named = [&](const std::string& name) { return EqualIgnoringCase(name, command); };
   if (std::ranges::none_of(fault_->commands, is_named) ||
       (fault_->application && *fault_->application != application) ||
       (fault_->full_name && *fault_->full_name != full_name)) {

@@ -1,8 +1,8 @@
 #include "document_layer/store/catalog.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/strings.h"
 #include "document_layer/aggregate/editing.h"
 #include "document_layer/error.h"
 #include "document_layer/index/index_keys.h"
@@ -54,11 +54,6 @@ bool IsOplog(std::string_view database, std::string_view name) {
 std::shared_ptr<Collection> MakeOplogCollection() {
   std::string options;
   return MakeCollection("local", "oplog.rs", bson::Builder(options).Add("capped", true).Finish());
-}
-
-bool EqualButForCase(std::string_view left, std::string_view right) {
-  const auto lower = [](unsigned char character) { return std::tolower(character); };
-  return left != right && std::ranges::equal(left, right, {}, lower, lower);
 }
 
 }  // namespace
@@ -180,7 +175,7 @@ void Catalog::CheckNewName(std::string_view database, std::string_view name) {
   if (IsOplog(database, name)) Fail(Code::kInvalidNamespace, "that is the name of the oplog");
   if (databases().contains(database)) return;
   for (const auto& [other, collections] : databases()) {
-    if (EqualButForCase(other, database)) {
+    if (other != database && EqualIgnoringCase(other, database)) {
       Fail(Code::kDatabaseDifferCase, "the database {} differs from {} only in case", database,
            other);
     }

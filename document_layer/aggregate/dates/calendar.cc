@@ -3,10 +3,10 @@
 #include <unicode/basictz.h>
 
 #include <algorithm>
-#include <cctype>
 #include <chrono>
 #include <string>
 
+#include "base/strings.h"
 #include "document_layer/table.h"
 
 namespace gemel::document {
@@ -169,11 +169,11 @@ std::int64_t DateParts::IsoWeekYear() const { return ThursdayOfWeek(*this).year;
 const TimeUnit* TimeUnit::Named(std::string_view name) { return FindRow(kUnits, name); }
 
 std::optional<int> WeekdayNamed(std::string_view name) {
-  const auto spells = [&](std::string_view lower) {
-    return std::ranges::equal(name, lower, {}, [](unsigned char c) { return std::tolower(c); });
-  };
   for (int day = 0; day < kDaysInWeek; ++day) {
-    if (spells(kWeekdays[day]) || spells(kWeekdays[day].substr(0, 3))) return day + 1;
+    const std::string_view whole = kWeekdays[day];
+    if (EqualIgnoringCase(name, whole) || EqualIgnoringCase(name, whole.substr(0, 3))) {
+      return day + 1;
+    }
   }
   return std::nullopt;
 }
