@@ -17,6 +17,7 @@
 #include <ranges>
 
 #include "media/mpeg7/shredding.h"
+#include "media/store/keyspace.h"
 #include "media/store/store.h"
 
 namespace gemel::media {
@@ -26,9 +27,8 @@ using client::CqlReply;
 using client::CqlValue;
 using wide_column::NotationReader;
 using wide_column::Serialize;
-using Values = std::vector<std::optional<std::string>>;
+using Values = Keyspace::Values;
 
-// In statements, @ stands for the keyspace.
 constexpr std::string_view kCreateKeyspace =
     "CREATE KEYSPACE IF NOT EXISTS @ "
     "WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}";
@@ -57,11 +57,8 @@ constexpr std::string_view kInsertRow =
     "VALUES (?, ?, ?, ?, ?, ?)";
 constexpr std::string_view kSelectRows = "SELECT path, value FROM @.descriptions WHERE name = ?";
 
-/// In a keyspace that its user made with more replicas, a read then still sees the last load.
-constexpr auto kLevel = wide_column::Consistency::kLocalQuorum;
 /// Descriptors that are added to a description are an edition of their own, after all others.
 constexpr std::int32_t kAdditions = INT32_MAX;
-constexpr std::int32_t kRowsPerPage = 5000;
 constexpr std::int32_t kChunksPerPage = 16;
 
 /// The key of one load of one file.
@@ -162,38 +159,32 @@ std::vector<Values> RowsOf(const Edition& edition, pugi::xml_node node, const st
   return rows;
 }
 
-std::vector<CqlValue> ViewsOf(const Values& values) { return {values.begin(), values.end()}; }
-
 class ColumnStore final : public Store {
  public:
   ColumnStore(client::CqlClient client, StoreOptions options)
-      : client_(std::move(client)), options_(std::move(options)) {
-    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-    if (!std::ranges::all_of(options_.database, is_plain)) {
-      throw client::ClientError("a keyspace's name holds only letters, digits and underscores");
-    }
-  }
+      : keyspace_(std::move(client), options.database), options_(std::move(options)) {}
 
   void Create() override {
     const auto create_table = [&](std::string_view statement) {
-      client_.Query(InKeyspace(statement) + options_.terms.table_options);
+      keyspace_.Query(std::string(statement) + options_.terms.table_options);
     };
-    client_.Query(InKeyspace(kCreateKeyspace));
+    keyspace_.Query(kCreateKeyspace);
     std::ranges::for_each(kCreateTables, create_table);
     for (const std::string_view table : SummaryTables()) {
       create_table(fmt::format(kCreateSummaries, table));
     }
     for (const std::string_view column : {"types", "colours", "volume"}) {
-      client_.Query(InKeyspace(fmt::format(
-          "CREATE INDEX IF NOT EXISTS scenes_by_{0} ON @.scenes ({0}) USING 'sai'", column)));
+      keyspace_.Query(fmt::format(
+          "CREATE INDEX IF NOT EXISTS scenes_by_{0} ON @.scenes ({0}) USING 'sai'", column));
     }
   }
 
   bool Exists() override {
     bool exists = false;
-    Select("SELECT table_name FROM system_schema.tables WHERE keyspace_name = ? AND table_name = ?",
-           {options_.database, std::string(kIndexed)},
-           [&](CqlReply& row) { exists = row.NextValue().has_value(); });
+    keyspace_.Select(
+        "SELECT table_name FROM system_schema.tables WHERE keyspace_name = ? AND table_name = ?",
+        {options_.database, std::string(kIndexed)},
+        [&](CqlReply& row) { exists = row.NextValue().has_value(); });
     return exists;
   }
 
@@ -202,27 +193,27 @@ class ColumnStore final : public Store {
     for (const auto& [name, number] : known) DeleteEditions(">", {name, number});
     // A bare row tells the next load that there may be something to clear.
     for (const Entry& entry : entries) {
-      Write("INSERT INTO @.scenes (name) VALUES (?)", {{entry.name}});
+      keyspace_.Write("INSERT INTO @.scenes (name) VALUES (?)", {{entry.name}});
     }
-    AwaitWrites();
+    keyspace_.AwaitWrites();
 
     std::vector<Values> summaries;
     for (const Entry& entry : entries) {
       const Edition edition{entry.name, known.contains(entry.name) ? known.at(entry.name) + 1 : 1};
       const XmlFile xml(entry.xml);
-      Write(kInsertRow, RowsOf(edition, xml.document(), ""));
+      keyspace_.Write(kInsertRow, RowsOf(edition, xml.document(), ""));
       WriteObjects(edition, ObjectsIn(xml.root()));
       WriteChunks(edition, entry.original);
       summaries.push_back(SummaryValues(entry, edition, SummaryOf(xml.root())));
     }
-    AwaitWrites();
+    keyspace_.AwaitWrites();
 
     for (std::size_t i = 0; i < entries.size(); ++i) {
       WriteSummary(summaries[i], known.contains(entries[i].name));
     }
-    AwaitWrites();
+    keyspace_.AwaitWrites();
     for (const auto& [name, number] : known) DeleteEditions("<=", {name, number});
-    AwaitWrites();
+    keyspace_.AwaitWrites();
     return std::ranges::count_if(std::views::values(known), [](auto number) { return number > 0; });
   }
 
@@ -231,11 +222,11 @@ class ColumnStore final : public Store {
     if (!stored) return std::nullopt;
     pugi::xml_document xml;
     RowAssembler assembler(xml);
-    Select("SELECT path, value FROM @.descriptions WHERE name = ? AND edition IN (?, ?)",
-           {name, Serialize(stored->edition), Serialize(kAdditions)}, [&](CqlReply& row) {
-             const std::string_view path = row.NextValue().value_or("");
-             assembler.Add(path, row.NextValue().value_or(""));
-           });
+    keyspace_.Select("SELECT path, value FROM @.descriptions WHERE name = ? AND edition IN (?, ?)",
+                     {name, Serialize(stored->edition), Serialize(kAdditions)}, [&](CqlReply& row) {
+                       const std::string_view path = row.NextValue().value_or("");
+                       assembler.Add(path, row.NextValue().value_or(""));
+                     });
     if (Find(name) != stored) throw Refusal("it was replaced while it was being read");
     return PrintXml(xml);
   }
@@ -244,7 +235,7 @@ class ColumnStore final : public Store {
     const std::optional<Stored> stored = Find(name);
     if (!stored) return std::nullopt;
     std::string bytes;
-    Select(
+    keyspace_.Select(
         "SELECT data FROM @.blobs WHERE name = ? AND edition = ?",
         {name, Serialize(stored->edition)},
         [&](CqlReply& row) { bytes += row.NextValue().value_or(""); }, kChunksPerPage);
@@ -267,12 +258,12 @@ class ColumnStore final : public Store {
     if (filter.least_volume) require("volume >= ?", Serialize(*filter.least_volume));
     if (filter.most_volume) require("volume <= ?", Serialize(*filter.most_volume));
     if (indexes == Indexes::kAvoided) statement += " ALLOW FILTERING";
-    Select(statement, values, [&](CqlReply& row) { ReadSummary(row, visit); });
+    keyspace_.Select(statement, values, [&](CqlReply& row) { ReadSummary(row, visit); });
   }
 
   Totals SumHistograms(Aggregation) override {
     Totals totals;
-    Select("SELECT histogram FROM @.scenes", {}, [&](CqlReply& row) {
+    keyspace_.Select("SELECT histogram FROM @.scenes", {}, [&](CqlReply& row) {
       ReadHistogram(row.NextValue(),
                     [&](Bin bin, std::int32_t weight) { totals[bin].Add(weight); });
     });
@@ -281,23 +272,24 @@ class ColumnStore final : public Store {
 
   Tally ReadField(const std::string& path) override {
     Tally tally;
-    Select("SELECT path, value FROM @.descriptions_by_field WHERE field = ?", {FieldOf(path)},
-           [&](CqlReply& row) {
-             const bool is_wanted = WithoutPositions(row.NextValue().value_or("")) == path;
-             const std::string_view value = row.NextValue().value_or("");
-             if (is_wanted) ++tally[std::string(value)];
-           });
+    keyspace_.Select("SELECT path, value FROM @.descriptions_by_field WHERE field = ?",
+                     {FieldOf(path)}, [&](CqlReply& row) {
+                       const bool is_wanted =
+                           WithoutPositions(row.NextValue().value_or("")) == path;
+                       const std::string_view value = row.NextValue().value_or("");
+                       if (is_wanted) ++tally[std::string(value)];
+                     });
     return tally;
   }
 
   void SendFetch(const std::string& name) override {
     fetched_ = {name};
-    SendSelect(kSelectRows, fetched_, kRowsPerPage, std::nullopt);
+    keyspace_.SendSelect(kSelectRows, fetched_);
   }
 
   std::int64_t ReceiveFetch() override {
     std::int64_t size = 0;
-    ReceiveRows(kSelectRows, fetched_, kRowsPerPage, [&](CqlReply& row) {
+    keyspace_.ReceiveRows(kSelectRows, fetched_, [&](CqlReply& row) {
       row.NextValue();
       size += std::ssize(row.NextValue().value_or(""));
     });
@@ -307,10 +299,10 @@ class ColumnStore final : public Store {
   void SendDescriptor(const std::string& name, const std::string& root_name,
                       pugi::xml_node descriptor) override {
     const std::string path = fmt::format("/{}/{}", root_name, descriptor.name());
-    Write(kInsertRow, RowsOf({name, kAdditions}, descriptor, path));
+    keyspace_.Write(kInsertRow, RowsOf({name, kAdditions}, descriptor, path));
   }
 
-  void ReceiveAcknowledgement() override { AwaitWrites(); }
+  void ReceiveAcknowledgement() override { keyspace_.AwaitWrites(); }
 
  private:
   struct Stored {
@@ -320,107 +312,40 @@ class ColumnStore final : public Store {
     bool operator==(const Stored&) const = default;
   };
 
-  using RowReader = std::function<void(CqlReply&)>;
-
-  std::string InKeyspace(std::string_view statement) const {
-    std::string text;
-    for (const char c : statement)
-      text += c == '@' ? '"' + options_.database + '"' : std::string(1, c);
-    return text;
-  }
-
   std::vector<std::string_view> SummaryTables() const {
     return options_.can_avoid_indexes ? std::vector{kIndexed, kUnindexed} : std::vector{kIndexed};
-  }
-
-  const std::string& Prepared(std::string_view statement) {
-    if (const auto known = ids_.find(statement); known != ids_.end()) return known->second;
-    AwaitWrites();
-    return ids_.emplace(statement, client_.Prepare(InKeyspace(statement))).first->second;
-  }
-
-  void SendSelect(std::string_view statement, const Values& values, std::int32_t page_size,
-                  const CqlValue& paging_state) {
-    client_.SendExecute(Prepared(statement), {.values = ViewsOf(values),
-                                              .page_size = page_size,
-                                              .paging_state = paging_state,
-                                              .skip_metadata = true,
-                                              .consistency = kLevel});
-  }
-
-  void ReceiveRows(std::string_view statement, const Values& values, std::int32_t page_size,
-                   const RowReader& read) {
-    for (bool has_more = true; has_more;) {
-      CqlReply page = client_.Receive().OrThrow();
-      for (std::size_t left = page.row_count(); left > 0; --left) read(page);
-      has_more = page.paging_state().has_value();
-      if (has_more) SendSelect(statement, values, page_size, page.paging_state());
-    }
-  }
-
-  void Select(std::string_view statement, const Values& values, const RowReader& read,
-              std::int32_t page_size = kRowsPerPage) {
-    SendSelect(statement, values, page_size, std::nullopt);
-    ReceiveRows(statement, values, page_size, read);
-  }
-
-  /// Sends rows of one partition in batches, without waiting for the replies.
-  void Write(std::string_view statement, const std::vector<Values>& rows) {
-    constexpr std::size_t kBytesPerBatch = 100'000;
-    constexpr std::int16_t kMostInFlight = 32;
-    const std::string& id = Prepared(statement);
-    for (auto row = rows.begin(); row != rows.end();) {
-      std::vector<std::vector<CqlValue>> views;
-      for (std::size_t size = 0; row != rows.end() && size < kBytesPerBatch; ++row) {
-        for (const CqlValue& value : views.emplace_back(ViewsOf(*row)))
-          size += value.value_or("").size();
-      }
-      std::vector<client::CqlBatchEntry> batch;
-      batch.reserve(views.size());
-      for (const std::vector<CqlValue>& values : views) batch.push_back({id, values});
-      if (in_flight_ == kMostInFlight) AwaitWrites();
-      client_.UseStream(in_flight_++);
-      client_.SendBatch(wide_column::BatchKind::kUnlogged, batch, kLevel);
-    }
-  }
-
-  /// Takes every reply before it reports an error, so that the connection stays in step.
-  void AwaitWrites() {
-    std::optional<std::string> error;
-    for (; in_flight_ > 0; --in_flight_) {
-      const CqlReply reply = client_.Receive();
-      if (reply.is_error()) error = reply.error_message();
-    }
-    if (error) throw client::ClientError("the server refused a write: " + *error);
   }
 
   /// Nothing unless a load of it has been completed.
   std::optional<Stored> Find(const std::string& name) {
     std::optional<Stored> stored;
-    Select("SELECT edition, original_size FROM @.scenes WHERE name = ?", {name},
-           [&](CqlReply& row) {
-             if (const CqlValue edition = row.NextValue()) {
-               stored = {NumberIn<std::int32_t>(edition), NumberIn<std::int64_t>(row.NextValue())};
-             }
-           });
+    keyspace_.Select(
+        "SELECT edition, original_size FROM @.scenes WHERE name = ?", {name}, [&](CqlReply& row) {
+          if (const CqlValue edition = row.NextValue()) {
+            stored = {NumberIn<std::int32_t>(edition), NumberIn<std::int64_t>(row.NextValue())};
+          }
+        });
     return stored;
   }
 
   /// For those of which a load has been begun.
   std::map<std::string, std::int32_t> EditionsOf(std::span<const Entry> entries) {
     std::map<std::string, std::int32_t> editions;
-    Select("SELECT name, edition FROM @.scenes WHERE name IN ?",
-           {Collection(entries | std::views::transform(&Entry::name))}, [&](CqlReply& row) {
-             std::int32_t& number = editions[std::string(row.NextValue().value_or(""))];
-             if (const CqlValue edition = row.NextValue()) number = NumberIn<std::int32_t>(edition);
-           });
+    keyspace_.Select("SELECT name, edition FROM @.scenes WHERE name IN ?",
+                     {Collection(entries | std::views::transform(&Entry::name))},
+                     [&](CqlReply& row) {
+                       std::int32_t& number = editions[std::string(row.NextValue().value_or(""))];
+                       if (const CqlValue edition = row.NextValue())
+                         number = NumberIn<std::int32_t>(edition);
+                     });
     return editions;
   }
 
   void DeleteEditions(std::string_view comparison, const Edition& edition) {
     for (const std::string_view table : {"descriptions", "objects", "blobs"}) {
-      Write(fmt::format("DELETE FROM @.{} WHERE name = ? AND edition {} ?", table, comparison),
-            {{edition.name, Serialize(edition.number)}});
+      keyspace_.Write(
+          fmt::format("DELETE FROM @.{} WHERE name = ? AND edition {} ?", table, comparison),
+          {{edition.name, Serialize(edition.number)}});
     }
   }
 
@@ -429,10 +354,11 @@ class ColumnStore final : public Store {
     const std::string_view sets =
         replaces ? "types = ?, colours = ?" : "types = types + ?, colours = colours + ?";
     for (const std::string_view table : SummaryTables()) {
-      Write(fmt::format("UPDATE @.{} SET edition = ?, original_size = ?, volume = ?, shapes = ?, "
-                        "histogram = ?, spread = ?, {} WHERE name = ?",
-                        table, sets),
-            {summary});
+      keyspace_.Write(
+          fmt::format("UPDATE @.{} SET edition = ?, original_size = ?, volume = ?, shapes = ?, "
+                      "histogram = ?, spread = ?, {} WHERE name = ?",
+                      table, sets),
+          {summary});
     }
   }
 
@@ -444,7 +370,7 @@ class ColumnStore final : public Store {
       rows.push_back(
           edition.Row(rows.size(), {type, colour, Serialize(instances), Serialized(volume)}));
     }
-    Write(
+    keyspace_.Write(
         "INSERT INTO @.objects (name, edition, position, type, colour, instances, volume) "
         "VALUES (?, ?, ?, ?, ?, ?, ?)",
         rows);
@@ -452,15 +378,13 @@ class ColumnStore final : public Store {
 
   void WriteChunks(const Edition& edition, const std::string& original) {
     for (std::size_t start = 0; start < original.size(); start += kChunkBytes) {
-      Write("INSERT INTO @.blobs (name, edition, position, data) VALUES (?, ?, ?, ?)",
-            {edition.Row(start / kChunkBytes, {original.substr(start, kChunkBytes)})});
+      keyspace_.Write("INSERT INTO @.blobs (name, edition, position, data) VALUES (?, ?, ?, ?)",
+                      {edition.Row(start / kChunkBytes, {original.substr(start, kChunkBytes)})});
     }
   }
 
-  client::CqlClient client_;
+  Keyspace keyspace_;
   StoreOptions options_;
-  std::map<std::string, std::string, std::less<>> ids_;
-  std::int16_t in_flight_ = 0;
   Values fetched_;
 };
 
