@@ -1,6 +1,5 @@
 #include "instance/layers.h"
 
-#include "document_layer/open_service.h"
 #include "document_layer/wire/service.h"
 #include "storage/deferred_engine.h"
 #include "wide_column_layer/hbase/gateway/service.h"
@@ -10,6 +9,11 @@ namespace gemel {
 namespace {
 
 using wide_column::CqlService;
+
+std::unique_ptr<Service> OpenDocuments(storage::Engine& engine, const Clock& clock, Random& random,
+                                       const ServerOptions& options) {
+  return std::make_unique<document::WireService>(engine, clock, random, options);
+}
 
 std::unique_ptr<Service> OpenWideColumns(storage::Engine& engine, const Clock& clock,
                                          Random& random, const ServerOptions& options) {
@@ -34,7 +38,7 @@ const Layer kDocumentLayer{
     .name = "documents",
     .uri_scheme = "mongodb",
     .usual_engine = storage::EngineKind::kLmdb,
-    .open_service = document::OpenService,
+    .open_service = OpenDocuments,
     .save = [](Service& service, const storage::Reader&) { return DocumentsOf(service).Save(); },
     .restore = [](Service& service,
                   const storage::Image& image) { DocumentsOf(service).Restore(image); },

@@ -2,7 +2,6 @@
 // time, as in MongoDB; those behind it wait in the input.
 #include "document_layer/wire/service.h"
 
-#include "document_layer/open_service.h"
 #include "document_layer/wire/compressed_frame.h"
 #include "document_layer/wire/message.h"
 #include "document_layer/wire/parse_frame.h"
@@ -172,11 +171,6 @@ class WireSession final : public Session {
 
 std::unique_ptr<Session> WireService::Connect(Channel& channel) {
   return std::make_unique<WireSession>(database_, channel);
-}
-
-std::unique_ptr<Service> OpenService(storage::Engine& engine, const Clock& clock, Random& random,
-                                     const ServerOptions& options) {
-  return std::make_unique<WireService>(engine, clock, random, options);
 }
 
 }  // namespace gemel::document

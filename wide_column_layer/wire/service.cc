@@ -1,5 +1,4 @@
 // What a node's connections share: the database, and the news of its schema.
-#include "wide_column_layer/open_service.h"
 #include "wide_column_layer/schema/catalog_format.h"
 #include "wide_column_layer/wire/session.h"
 
@@ -13,10 +12,6 @@ std::vector<KeyRange> WithCounters(storage::Image::Spared spared) {
 }
 
 }  // namespace
-
-std::unique_ptr<Service> OpenService(storage::Engine& engine, const Clock& clock, Random& random) {
-  return std::make_unique<CqlService>(engine, clock, random, std::nullopt);
-}
 
 std::unique_ptr<Session> CqlService::Connect(Channel& channel) {
   return std::make_unique<CqlSession>(*this, channel);
