@@ -28,8 +28,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Only those who link the library need these.
-string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS
-  liblmdb-dev librocksdb-dev libbz2-dev liblz4-dev libsnappy-dev zlib1g-dev libzstd-dev libbson-dev
-  libintelrdfpmath-dev libpcre2-dev libicu-dev libgmp-dev libmpfr-dev libs2-dev libstemmer-dev
-  libthrift-dev libssl-dev libfmt-dev libxxhash-dev nlohmann-json3-dev)
+file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/debian-libraries.txt" linked_packages)
+list(JOIN linked_packages ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)
 include(CPack)
