@@ -20,8 +20,8 @@ using client::CqlColumn;
 using client::CqlReply;
 
 constexpr std::int32_t kRowsPerPage = 100;
-// Cassandra writes a trace in the background.
-constexpr int kMostTriesForTrace = 40;
+// Cassandra writes a trace in the background. cqlsh too waits ten seconds for it.
+constexpr int kMostTriesForTrace = 200;
 constexpr std::chrono::milliseconds kPauseBetweenTries{50};
 
 struct ErrorName {
