@@ -24,9 +24,25 @@ constexpr int kUsageStatus = 2;
 // They are held in memory, at 1.1 kB each.
 constexpr int kMostGeneratedRecords = 10'000'000;
 
+constexpr std::string_view kAfterScheme = "://";
+
+// Any user of the machine can list a program's arguments, so a URI's password is wiped from them.
+// Returns them as they were, last first, as CLI11 wants them.
+std::vector<std::string> TakeArguments(std::span<char*> given) {
+  std::vector<std::string> arguments(given.rbegin(), given.rend());
+  for (char* argument : given) {
+    const std::string_view text = argument;
+    const std::size_t scheme_end = text.find(kAfterScheme);
+    const std::size_t login_end = text.rfind('@');
+    if (scheme_end == std::string_view::npos || login_end == std::string_view::npos) continue;
+    const std::size_t user_end = text.find(':', scheme_end + kAfterScheme.size());
+    if (user_end < login_end) std::fill(argument + user_end + 1, argument + login_end, 'x');
+  }
+  return arguments;
+}
+
 // A complaint about the arguments may repeat a URI.
 std::string ExplainWithoutPasswords(const CLI::App* program, const CLI::Error& error) {
-  constexpr std::string_view kAfterScheme = "://";
   std::string message = CLI::FailureMessage::simple(program, error);
   const std::size_t scheme_end = message.find(kAfterScheme);
   const std::size_t login_end = message.rfind('@');
@@ -377,7 +393,7 @@ int RunCommandLine(int argc, char** argv) {
   AddTransferCommands(program);
 
   try {
-    program.parse(argc, argv);
+    program.parse(TakeArguments(std::span(argv, argc).subspan(1)));
   } catch (const CLI::RuntimeError&) {
     return EXIT_FAILURE;  // The command has said why.
   } catch (const CLI::ParseError& error) {

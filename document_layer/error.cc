@@ -114,6 +114,7 @@ constexpr NamedCode kNamedCodes[] = {
     {Code::kNotWritablePrimary, "NotWritablePrimary"},
     {Code::kBSONObjectTooLarge, "BSONObjectTooLarge"},
     {Code::kDuplicateKey, "DuplicateKey"},
+    {Location(323), "APIStrictError"},
     {Code::kInterruptedAtShutdown, "InterruptedAtShutdown"},
     {Code::kInterrupted, "Interrupted"},
     {Code::kInterruptedDueToReplStateChange, "InterruptedDueToReplStateChange"},

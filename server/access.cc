@@ -27,6 +27,10 @@ using Secrets = std::map<std::string, std::string>;
 Secrets ReadSecretsFile(const std::string& path) {
   Secrets secrets;
   std::istringstream lines(ReadFile(path));
+  using std::filesystem::perms;
+  if ((std::filesystem::status(path).permissions() & perms::others_read) != perms::none) {
+    fmt::print(stderr, "gemel: other users may be able to read {}. Use chmod 600 on it\n", path);
+  }
   int number = 0;
   for (std::string line; std::getline(lines, line);) {
     ++number;

@@ -131,6 +131,10 @@ void DataFolder::Initialise(std::span<const EngineChoice> choices) {
         "{} is not a Gemel data folder: it has files but no {}. Choose an empty or new folder.",
         path_.string(), kManifest));
   }
+  // An empty folder that was already there becomes private too, unless it has another owner.
+  std::error_code ignored;
+  fs::permissions(path_, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
+                  ignored);
   for (const EngineChoice& choice : choices) {
     manifest_.engines.emplace(choice.layer, choice.requested.value_or(choice.usual));
   }

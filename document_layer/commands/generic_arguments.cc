@@ -115,6 +115,50 @@ void TakeReadConcern(Request& request, Document concern) {
   }
 }
 
+void TakeApiVersion(Request& request) {
+  constexpr std::string_view kStableCommands[] = {"abortTransaction",
+                                                  "aggregate",
+                                                  "bulkWrite",
+                                                  "collMod",
+                                                  "commitTransaction",
+                                                  "count",
+                                                  "create",
+                                                  "createIndexes",
+                                                  "delete",
+                                                  "drop",
+                                                  "dropDatabase",
+                                                  "dropIndexes",
+                                                  "endSessions",
+                                                  "explain",
+                                                  "find",
+                                                  "findAndModify",
+                                                  "findandmodify",
+                                                  "getMore",
+                                                  "hello",
+                                                  "insert",
+                                                  "killCursors",
+                                                  "listCollections",
+                                                  "listDatabases",
+                                                  "listIndexes",
+                                                  "ping",
+                                                  "refreshSessions",
+                                                  "saslContinue",
+                                                  "saslStart",
+                                                  "update"};
+  const Value version = request.arguments.Take("apiVersion", Type::kString);
+  if (!version.missing() && version.string() != "1") {
+    Fail(Code::kAPIVersionError, "the API version must be \"1\"");
+  }
+  const bool is_strict = request.arguments.Take("apiStrict").IsTrue();
+  // A shard is sent commands that the client never wrote, and the router has checked the client's.
+  const ClusterRole* role = request.state.cluster_role;
+  if (!is_strict || (role != nullptr && !role->passes_concerns_on())) return;
+  if (std::ranges::count(kStableCommands, request.command.name) == 0) {
+    Fail(Location(323), "with apiStrict, {} is refused: it is not in the Stable API",
+         request.command.name);
+  }
+}
+
 void TakeTimeLimit(Request& request) {
   const Value written = request.arguments.Take("maxTimeMS");
   if (written.is_nullish()) return;
@@ -144,13 +188,10 @@ void TakeGenericArguments(Request& request) {
     TakeReadConcern(request, concern);
   }
   TakeTimeLimit(request);
-  const Value api_version = arguments.Take("apiVersion", Type::kString);
-  if (!api_version.missing() && api_version.string() != "1") {
-    Fail(Code::kAPIVersionError, "the API version must be \"1\"");
-  }
+  TakeApiVersion(request);
   // None of these can change an answer from a single server.
   for (const std::string_view name :
-       {"$clusterTime", "$readPreference", "comment", "apiStrict", "apiDeprecationErrors"}) {
+       {"$clusterTime", "$readPreference", "comment", "apiDeprecationErrors"}) {
     arguments.Take(name);
   }
 }

@@ -6,7 +6,7 @@
 #include "document_layer/plan/scans.h"
 #include "document_layer/plan/searches.h"
 #include "document_layer/plan/stages.h"
-#include "document_layer/script/protocol.h"
+#include "document_layer/plan/trial.h"
 #include "document_layer/store/catalog.h"
 
 namespace gemel::document::script {
@@ -20,7 +20,7 @@ constexpr std::size_t kMaxBatchBytes = 1 << 20;
 /// The size of answers is not known beforehand. Batches shrink to stay near the first figure, and
 /// one that passes the second fails.
 constexpr std::size_t kUsualAnswerBytes = 16 << 20;
-constexpr std::size_t kMaxAnswerBytes = kMemoryLimit;
+constexpr std::size_t kMaxAnswerBytes = 512 << 20;
 /// Each round learns one more answer for each row, and evaluates it again from the start.
 constexpr int kMaxRounds = 1000;
 
@@ -172,10 +172,11 @@ bool CallsFunction(Value expression) {
   return false;
 }
 
-bool MayComeInOrder(const SortOrder& sort, const Collection* collection) {
-  return collection != nullptr && std::ranges::any_of(collection->indexes, [&](const auto& index) {
-           return std::ranges::count(index->paths, sort.paths().front()) > 0;
-         });
+/// Whether a plan sorts rows itself, or has yet to choose and so might.
+bool MaySort(const Stage& plan) {
+  const Stage* before = plan.upstream();
+  return plan.name() == "SORT" || plan.name() == kTrialName ||
+         (before != nullptr && MaySort(*before));
 }
 
 }  // namespace
@@ -202,12 +203,16 @@ StagePtr PlanScriptedQuery(const Query& query, const std::shared_ptr<Collection>
     Fail(Code::kNoQueryExecutionPlans, "a search and a script cannot be in one $or");
   }
   // A sort must not see the rows that a script drops: it could fail on one, and would hold them
-  // all.
-  const bool sorts_last = !query.sort.empty() && !MayComeInOrder(query.sort, collection.get());
-  if (sorts_last) plain->sort = {};
+  // all. So unless the planner finds that they come in order, they are sorted afterwards.
+  StagePtr rows = PlanQuery(plain, collection, context);
+  const bool sorts_last = !query.sort.empty() && MaySort(*rows);
+  if (sorts_last) {
+    const auto unsorted = plain->ForWholeRows(plain->filter, context);
+    unsorted->sort = {};
+    rows = PlanQuery(unsorted, collection, context);
+  }
   const auto rehearsal = [scripted](Document document) { scripted.Matches(document); };
-  StagePtr rows =
-      MakeFilter(AskAhead(PlanQuery(plain, collection, context), rehearsal, context), scripted);
+  rows = MakeFilter(AskAhead(std::move(rows), rehearsal, context), scripted);
   if (!sorts_last) return rows;
   return MakeSort(std::move(rows), query.sort, std::nullopt, std::nullopt, context);
 }

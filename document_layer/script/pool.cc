@@ -107,11 +107,13 @@ bool Worker::has_ended() const {
   return poll(&watch, 1, 0) != 0;
 }
 
+// The limit counts the pages of data that it has been given, whether or not it has touched them.
 bool Worker::is_large() const {
-  std::size_t reserved_pages = 0;
-  std::size_t resident_pages = 0;
-  std::ifstream(fmt::format("/proc/{}/statm", process_)) >> reserved_pages >> resident_pages;
-  return resident_pages * sysconf(_SC_PAGESIZE) > kMemoryLimit / 4;
+  constexpr int kPlaceOfDataPages = 6;
+  std::ifstream figures(fmt::format("/proc/{}/statm", process_));
+  std::size_t pages = 0;
+  for (int i = 0; i < kPlaceOfDataPages; ++i) figures >> pages;
+  return pages * sysconf(_SC_PAGESIZE) > kMemoryLimit / 4;
 }
 
 std::shared_ptr<Worker> Pool::Borrow(std::uint64_t user) {

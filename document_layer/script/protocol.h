@@ -22,8 +22,8 @@ inline constexpr std::string_view kAccumulatorRole = "accumulator";
 inline constexpr std::string_view kMapRole = "map";
 inline constexpr std::string_view kReduceRole = "reduce";
 
-/// For all that one worker holds.
-inline constexpr std::size_t kMemoryLimit = std::size_t{512} << 20;
+/// For all that one worker holds: MongoDB's heap of 1,100 MiB, and the engine itself.
+inline constexpr std::size_t kMemoryLimit = std::size_t{1200} << 20;
 
 /// The message at the front of `bytes`, if it is whole.
 inline std::optional<std::string_view> FirstMessage(std::string_view bytes) {

@@ -89,11 +89,14 @@ TEST_F(ScriptTest, MemoryIsLimitedAndComesBack) {
         "globalThis.kept = Array.from({{length: {}}}, () => new Uint8Array(1 << 20).fill(1))"}})--",
                            megabytes));
   };
-  EXPECT_THAT(At(hoard(600), "errmsg"), HasSubstr("memory limit"));
-  EXPECT_EQ(At(hoard(300), "n"), "1");
-  EXPECT_EQ(At(hoard(300), "n"), "1");
-  EXPECT_EQ(At(Run(R"--(count: "c", query: {$where: "for (a = [];;) a.push({})"})--"), "code"),
-            "139");
+  EXPECT_THAT(At(Run(R"--(count: "c", query: {$where: "new Uint8Array(1300 << 20)"})--"), "errmsg"),
+              HasSubstr("memory limit"));
+  EXPECT_EQ(At(hoard(650), "n"), "1");
+  EXPECT_EQ(At(hoard(650), "n"), "1");
+  EXPECT_EQ(
+      At(Run(R"--(count: "c", query: {$where: "for (a = [];;) a.push({}, new ArrayBuffer(1 << 20))"})--"),
+         "code"),
+      "139");
   EXPECT_EQ(At(hoard(1), "n"), "1");
 }
 
@@ -113,7 +116,7 @@ TEST_F(ScriptTest, AStatementWaitsWhileEveryWorkerIsBusy) {
 TEST_F(ScriptTest, AWriteSeesWhatChangedWhileItsScriptRan) {
   Fill(3);
   const auto slow = Start(R"--(update: "c", updates: [{multi: true, u: {$inc: {n: 10}},
-      q: {$where: "if (this._id == 1) sleep(3000); return this.n < 50"}}])--");
+      q: {$where: "if (this.n == 1) sleep(3000); return this.n < 50"}}])--");
   while (At(Run(R"(count: "c", query: {n: 10})"), "n") == "0") {
     ASSERT_FALSE(slow->operation->Advance());
   }

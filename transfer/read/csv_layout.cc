@@ -138,6 +138,33 @@ bool LooksLikeData(Rows rows) {
          std::ranges::adjacent_find(counts, breaks_series) != counts.end();
 }
 
+/// Among words alone there are two signs of data: a cell that comes again in its column, in a row
+/// that is no repeat of the whole, and an address of mail or of the web.
+bool WordsLookLikeData(Rows rows) {
+  const auto& first = rows.front().row.cells();
+  const auto is_address = [](std::string_view text) {
+    const std::size_t at = text.find('@');
+    return text.find("://") != std::string_view::npos ||
+           (at > 0 && text.find('.', at) != std::string_view::npos);
+  };
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    if (is_address(first[i].text) && AllBelow(rows, i, is_address)) return true;
+    const auto has_it_again = [&](const SampleRow& sample) {
+      const auto& cells = sample.row.cells();
+      return i < cells.size() && cells[i].text == first[i].text &&
+             !std::ranges::equal(cells, first, {}, &CsvCell::text, &CsvCell::text);
+    };
+    if (IsWords(first[i].text) && std::ranges::any_of(rows.subspan(1), has_it_again)) return true;
+  }
+  return false;
+}
+
+bool IsAllWords(const SampleRow& sample) {
+  return std::ranges::all_of(sample.row.cells(), [](const CsvCell& cell) {
+    return cell.text.empty() || MeansNothing(cell.text) || IsWords(cell.text);
+  });
+}
+
 /// The columns in which the first row has words, and all below it values. None if it has a value.
 std::size_t CountHeadedColumns(Rows rows) {
   constexpr std::size_t kFewestRows = 3;
@@ -188,7 +215,8 @@ Rows FindHeader(Rows rows, const ReadOptions& options, const Notify& notify) {
     table = rows.last(table.size() + 1);
   }
   const std::size_t line = table.front().line;
-  if (LooksLikeData(table)) {
+  const bool is_all_words = std::ranges::all_of(table, IsAllWords);
+  if (LooksLikeData(table) || (is_all_words && WordsLookLikeData(table))) {
     throw BadFile(line, fmt::format("this looks like data. Add a line of column names above it, or "
                                     "import it with --columns or --header {}",
                                     line));
@@ -204,6 +232,11 @@ Rows FindHeader(Rows rows, const ReadOptions& options, const Notify& notify) {
   if (table.size() < rows.size()) {
     notify(fmt::format("took line {} as the header, and left out the lines above (see --header)",
                        line));
+  } else if (is_all_words) {
+    notify(
+        fmt::format("took line {} as the header, though every cell is words. If it is a record, "
+                    "name the columns with --columns",
+                    line));
   }
   return table;
 }
