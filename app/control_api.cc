@@ -4,6 +4,7 @@
 #include <httplib.h>
 #include <openssl/crypto.h>
 
+#include "app/http_server.h"
 #include "app/live/live_page.h"
 #include "app/routes.h"
 
@@ -13,9 +14,7 @@ namespace {
 using httplib::Request;
 using httplib::Response;
 
-// A statement of the page's console may wait for seconds, and a browser opens six connections.
-constexpr std::size_t kThreads = 8;
-constexpr std::size_t kLargestBodyMebibytes = 16;
+constexpr std::size_t kLargestBodyMebibytes = HttpServer::kLargestBodyMebibytes;
 
 // The page may load nothing but its own files, call nothing but this server, turn no text into
 // markup, and be framed by nobody.
@@ -97,18 +96,13 @@ std::optional<ApiReply> Refusal(const server::Access& access, const Request& req
   return std::nullopt;
 }
 
-// The library answers a browser with Brotli's slowest setting, which takes over ten times as long
-// as making the reply. It has no switch for that, but the request is its own variable and may
-// change.
-void ForbidCompression(const Request& request) {
-  const_cast<Request&>(request).headers.erase("Accept-Encoding");
-}
-
-// The body is read by hand, or the library would take a form's fields for options.
+// The body is read by hand, or the library would take a form's fields for options. It may be
+// compressed, so its size is checked again.
 template <class Router>
 ApiReply RouteWithBody(const Router& route, const Request& request,
-                       const httplib::ContentReader& read) {
+                       std::function<bool()> is_abandoned, const httplib::ContentReader& read) {
   ApiRequest whole{request.method, request.path, request.params};
+  whole.is_abandoned = std::move(is_abandoned);
   const bool is_whole =
       !request.is_multipart_form_data() && read([&](const char* bytes, std::size_t size) {
         return whole.body.append(bytes, size).size() <= kLargestBodyMebibytes << 20;
@@ -122,22 +116,17 @@ ApiReply RouteWithBody(const Router& route, const Request& request,
 
 ControlApi::ControlApi(server::Server& server, const server::ServeOptions& options)
     : page_(std::make_unique<live::LivePage>(server, options)),
-      http_(std::make_unique<httplib::Server>()),
-      port_(options.http_port) {
+      http_(std::make_unique<HttpServer>()) {
   const server::Access& access = options.access;
   const auto route = [this, &server](const ApiRequest& request) {
     return request.path.starts_with(live::kPathPrefix) ? page_->Route(request)
                                                        : Route(server, request);
   };
-  http_->set_default_headers({{"Content-Security-Policy", kContentSecurityPolicy},
+  httplib::Server& routes = http_->routes();
+  routes.set_default_headers({{"Content-Security-Policy", kContentSecurityPolicy},
                               {"X-Content-Type-Options", "nosniff"},
                               {"Cache-Control", "no-store"}});
-  http_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
-  // Only a request that has been let in has its body read. A connection serves one request, so that
-  // an unread body cannot pose as the next.
-  http_->set_keep_alive_max_count(1);
-  http_->set_pre_routing_handler([route, access](const Request& request, Response& response) {
-    ForbidCompression(request);
+  routes.set_pre_routing_handler([route, access](const Request& request, Response& response) {
     const std::optional<ApiReply> refusal = Refusal(access, request, response);
     if (refusal) {
       Send(response, *refusal);
@@ -150,31 +139,14 @@ ControlApi::ControlApi(server::Server& server, const server::ServeOptions& optio
     }
     return httplib::Server::HandlerResponse::Handled;
   });
-  const auto read_and_route = [route](const Request& request, Response& response,
-                                      const httplib::ContentReader& read) {
-    Send(response, RouteWithBody(route, request, read));
+  const auto read_and_route = [this, route](const Request& request, Response& response,
+                                            const httplib::ContentReader& read) {
+    Send(response, RouteWithBody(route, request, http_->AbandonmentOf(request), read));
   };
-  http_->Put("[^]*", read_and_route).Post("[^]*", read_and_route);
-  // The library's default, SO_REUSEPORT, would let two servers share a port unnoticed.
-  http_->set_socket_options([](int socket) {
-    const int yes = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-  });
-
-  const std::uint16_t port = options.http_port;
-  if (port == 0) port_ = std::max(http_->bind_to_any_port(access.address), 0);
-  if (port == 0 ? port_ == 0 : !http_->bind_to_port(access.address, port)) {
-    throw std::runtime_error(
-        fmt::format("cannot listen on {}:{}: {}", access.address, port, std::strerror(errno)));
-  }
-  thread_ = std::thread([this] { http_->listen_after_bind(); });
+  routes.Put("[^]*", read_and_route).Post("[^]*", read_and_route);
+  port_ = http_->ListenAt({access.address, options.http_port});
 }
 
-ControlApi::~ControlApi() {
-  // stop() does nothing to a server that has not begun to run.
-  while (!http_->is_running()) std::this_thread::yield();
-  http_->stop();
-  thread_.join();
-}
+ControlApi::~ControlApi() = default;
 
 }  // namespace gemel::app

@@ -4,15 +4,12 @@
 
 #include <cstdint>
 #include <memory>
-#include <thread>
 
 #include "server/server.h"
 
-namespace httplib {
-class Server;
-}
-
 namespace gemel::app {
+
+class HttpServer;
 
 namespace live {
 class LivePage;
@@ -27,9 +24,8 @@ class ControlApi {
 
  private:
   std::unique_ptr<live::LivePage> page_;
-  std::unique_ptr<httplib::Server> http_;
+  std::unique_ptr<HttpServer> http_;
   std::uint16_t port_ = 0;
-  std::thread thread_;
 };
 
 }  // namespace gemel::app

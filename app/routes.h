@@ -1,6 +1,7 @@
 // What each path of the HTTP API does. docs/command-line.md lists them.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -23,6 +24,8 @@ struct ApiRequest {
   std::string path;
   std::multimap<std::string, std::string> query;
   std::string body;
+  /// Whether the client has left, or the server is stopping. Any thread may ask.
+  std::function<bool()> is_abandoned = [] { return false; };
 };
 
 struct ApiReply {

@@ -32,26 +32,30 @@ class Listener::Loop {
       : service_(service), turn_(events_, service), endpoint_(endpoint) {
     endpoint_.port = ListenAt(endpoint);
     thread_ = std::thread([this] {
+      const Lookout::Duty duty(crowd_);
       events_.run();
       turn_.End();
     });
   }
 
   ~Loop() {
+    crowd_.is_stopping = true;
     events_.stop();
     thread_.join();
   }
 
   const Endpoint& endpoint() const { return endpoint_; }
-  std::size_t connections() const { return connections_; }
+  std::size_t connections() const { return crowd_.size(); }
 
   void RunBetweenTurns(const std::function<void()>& task) {
     std::packaged_task<void()> job([&] {
+      --crowd_.waiting_callers;
       turn_.End();
       task();
       turn_.End();
     });
     std::future<void> done = job.get_future();
+    ++crowd_.waiting_callers;
     asio::post(events_, [job = std::move(job)]() mutable { job(); });
     done.get();
   }
@@ -62,13 +66,16 @@ class Listener::Loop {
     const auto door = std::make_shared<Door>(events_, place);
     place.port = door->acceptor.local_endpoint().port();
     doors_[{place.address, place.port}] = door;
+    crowd_.doors.insert(door->acceptor.native_handle());
     Accept(door);
     return place.port;
   }
 
   void StopListeningAt(const Endpoint& place) {
-    if (const auto door = doors_.extract({place.address, place.port}))
-      door.mapped()->acceptor.close();
+    const auto door = doors_.extract({place.address, place.port});
+    if (!door) return;
+    crowd_.doors.erase(door.mapped()->acceptor.native_handle());
+    door.mapped()->acceptor.close();
   }
 
  private:
@@ -89,13 +96,15 @@ class Listener::Loop {
         door->pause.async_wait([this, door](asio::error_code) { Accept(door); });
         return;
       }
-      std::make_shared<SocketChannel>(std::move(socket), service_, turn_, connections_)->Start();
+      if (crowd_.Admits(socket.native_handle())) {
+        std::make_shared<SocketChannel>(std::move(socket), service_, turn_, crowd_)->Start();
+      }
       Accept(door);
     });
   }
 
   Service& service_;
-  std::atomic<std::size_t> connections_ = 0;
+  Crowd crowd_;
   asio::io_context events_{/*concurrency_hint=*/1};
   Turn turn_;
   Endpoint endpoint_;

@@ -77,18 +77,15 @@ void Turn::Tick() {
   End();
 }
 
-SocketChannel::SocketChannel(Socket socket, Service& service, Turn& turn,
-                             std::atomic<std::size_t>& count)
-    : socket_(std::move(socket)), service_(service), turn_(turn), count_(count) {
-  ++count_;
-}
-
-SocketChannel::~SocketChannel() { --count_; }
+SocketChannel::SocketChannel(Socket socket, Service& service, Turn& turn, Crowd& crowd)
+    : Member(crowd), socket_(std::move(socket)), service_(service), turn_(turn) {}
 
 void SocketChannel::Start() {
   // If these fail the client has already gone, which the first read will find.
   asio::error_code ignored;
   std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+  // Nothing else would tell of a client whose machine has gone.
+  std::ignore = socket_.set_option(Socket::keep_alive(true), ignored);
   std::ignore = socket_.non_blocking(true, ignored);
   session_ = service_.Connect(*this);
   Read();
@@ -98,6 +95,27 @@ Endpoint SocketChannel::LocalEndpoint() const {
   asio::error_code ignored;
   const asio::ip::tcp::endpoint local = socket_.local_endpoint(ignored);
   return {local.address().to_string(), local.port()};
+}
+
+std::optional<int> SocketChannel::DescriptorToWatch() {
+  if (input_ended_ || closing_ || paused_) return std::nullopt;
+  return socket_.native_handle();
+}
+
+// A new client's first request may have been read already, and be queued behind the work in hand.
+bool SocketChannel::is_waiting() const {
+  return work_posted_ || !output_.empty() || !has_been_heard_;
+}
+
+void SocketChannel::Drop() {
+  closing_ = true;
+  asio::error_code ignored;
+  std::ignore = socket_.close(ignored);
+}
+
+void SocketChannel::CountHeldBytes() {
+  NoteProgress(socket_.is_open() ? input_.waiting().size() + kept_input_bytes_ + unsent_.size()
+                                 : 0);
 }
 
 void SocketChannel::Wake() {
@@ -172,6 +190,7 @@ void SocketChannel::Read() {
   socket_.async_read_some(asio::buffer(room.data(), room.size()),
                           [self = shared_from_this()](asio::error_code error, std::size_t count) {
                             self->reading_ = false;
+                            self->has_been_heard_ = true;
                             self->input_ended_ = static_cast<bool>(error);
                             self->input_.Filled(count);
                             self->Work(Resuming::kNo);
@@ -189,7 +208,8 @@ void SocketChannel::ReleaseOutput() {
     unsent_ += output_;
     output_.clear();
   }
-  if (!awaiting_room_) Send();
+  if (awaiting_room_) return CountHeldBytes();
+  Send();
 }
 
 void SocketChannel::Send() {
@@ -201,7 +221,7 @@ void SocketChannel::Send() {
   if (awaiting_room_) {
     socket_.async_wait(Socket::wait_write,
                        [self = shared_from_this()](asio::error_code) { self->Send(); });
-    return;
+    return CountHeldBytes();
   }
 
   // All was sent, or the client has gone and nothing can be.
@@ -209,6 +229,7 @@ void SocketChannel::Send() {
   unsent_.clear();
   if (unsent_.capacity() > kMostUnsentBytes) unsent_.shrink_to_fit();
   if (closing_ && output_.empty()) std::ignore = socket_.close(error);
+  CountHeldBytes();
   if (std::exchange(paused_, false)) PostWork();
 }
 

@@ -4,12 +4,12 @@
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
 #include <asio/steady_timer.hpp>
-#include <atomic>
 #include <memory>
 #include <string>
 #include <unordered_set>
 #include <vector>
 
+#include "base/crowd.h"
 #include "base/input_buffer.h"
 #include "base/service.h"
 
@@ -55,10 +55,11 @@ class Turn {
 };
 
 /// Lives as long as an operation on its socket, a wake-up or a turn refers to it.
-class SocketChannel final : public Channel, public std::enable_shared_from_this<SocketChannel> {
+class SocketChannel final : public ClientChannel,
+                            private Crowd::Member,
+                            public std::enable_shared_from_this<SocketChannel> {
  public:
-  SocketChannel(Socket socket, Service& service, Turn& turn, std::atomic<std::size_t>& count);
-  ~SocketChannel() override;
+  SocketChannel(Socket socket, Service& service, Turn& turn, Crowd& crowd);
 
   void Start();
 
@@ -68,12 +69,19 @@ class SocketChannel final : public Channel, public std::enable_shared_from_this<
   void CancelAlarm() override;
   void Close() override { closing_ = true; }
   Endpoint LocalEndpoint() const override;
+  bool HasClientLeft() override { return input_ended_ || has_hung_up(); }
+  void NoteKeptInput(std::size_t bytes) override { kept_input_bytes_ = bytes; }
 
   void RetractOutput(std::string_view cause);
   void ReleaseOutput();
 
  private:
   enum class Resuming : bool { kNo, kYes };
+
+  std::optional<int> DescriptorToWatch() override;
+  bool is_waiting() const override;
+  void Drop() override;
+  void CountHeldBytes();
 
   void PostWork();
   void Work(Resuming resuming);
@@ -87,14 +95,15 @@ class SocketChannel final : public Channel, public std::enable_shared_from_this<
   std::uint64_t alarms_set_ = 0;  // Tells an alarm that was moved after it had gone off.
   Service& service_;
   Turn& turn_;
-  std::atomic<std::size_t>& count_;
 
   InputBuffer input_;
+  std::size_t kept_input_bytes_ = 0;
   std::string output_;  // Replies that are not released yet.
   std::string unsent_;  // Released replies; the socket has taken the first `sent_` bytes.
   std::size_t sent_ = 0;
 
   bool reading_ = false;
+  bool has_been_heard_ = false;
   bool input_ended_ = false;
   bool awaiting_room_ = false;
   bool wants_resume_ = false;

@@ -8,6 +8,7 @@
 #include "document_layer/commands/commands.h"
 #include "document_layer/commands/dispatch.h"
 #include "document_layer/commands/expiry.h"
+#include "document_layer/commands/operations.h"
 #include "document_layer/commands/replication.h"
 
 namespace gemel::document {
@@ -24,6 +25,21 @@ std::vector<storage::KeyRange> KeysThatOutlastRestore() {
   return {{std::string(kNextIdKey), PreImageKey(UINT64_MAX, 0)},
           storage::KeyRange::WithPrefix(RecordPrefix(kOplogId)),
           {"\xFF", ""}};
+}
+
+Code CodeOf(Stopped::Cause cause) {
+  if (cause == Stopped::Cause::kServerStops) return Code::kInterruptedAtShutdown;
+  const bool is_time = cause == Stopped::Cause::kTimeLimit || cause == Stopped::Cause::kOthersWait;
+  return is_time ? Code::kMaxTimeMSExpired : Code::kInterrupted;
+}
+
+/// A step tries a query on one document, which takes longer the longer the query is.
+std::int64_t StepsPerTurnOf(bson::Document command) {
+  constexpr std::int64_t kUsualBytes = 16 << 10;
+  constexpr std::int64_t kFewestSteps = 64;
+  const std::int64_t size = std::ssize(command.bytes());
+  if (size <= kUsualBytes || !OnlyReads(command)) return Budget::kStepsPerTurn;
+  return std::max(kFewestSteps, Budget::kStepsPerTurn * kUsualBytes / size);
 }
 
 class CommandOperation final : public Operation {
@@ -44,13 +60,17 @@ class CommandOperation final : public Operation {
 
   bool Advance() override {
     State& state = request_.state;
-    state.budget.Set(Budget::kStepsPerTurn);
+    state.budget.Set(StepsPerTurnOf(message_.body));
     subscription_.reset();
+    long_turn_began_.reset();
     bool done = true;
     try {
+      const Vigil vigil([this](Duration worked) { CheckLongTurn(worked); });
       done = Work();
     } catch (const Error& error) {
       ReplaceReply(error);
+    } catch (const Stopped& stop) {
+      ReplaceReply(Error(CodeOf(stop.cause()), stop.what()));
     } catch (const std::exception& error) {  // The disk, or memory.
       ReplaceReply(Error(Code::kInternalError, error.what()));
     }
@@ -88,14 +108,32 @@ class CommandOperation final : public Operation {
       // A member reloads when it rolls back, and a client may then try another.
       Fail(replication != nullptr ? Code::kInterruptedDueToReplStateChange : Code::kInternalError,
            "the database was reloaded while the command was running");
-    } else if (request_.deadline && request_.state.clock.Now() > *request_.deadline) {
-      Fail(Code::kMaxTimeMSExpired, "operation exceeded time limit");
-    } else if (request_.transaction != nullptr) {
-      request_.Enter(request_.transaction);
+    } else {
+      CheckIsWanted(request_.state.clock.Now());
+      if (request_.transaction != nullptr) request_.Enter(request_.transaction);
     }
     if (!task_->Advance()) return false;
     reply_.Finish();
     return true;
+  }
+
+  void CheckIsWanted(Time now) const {
+    using enum Stopped::Cause;
+    if (request_.deadline && now > *request_.deadline) throw Stopped(kTimeLimit);
+    if (listing_ && listing_->is_killed()) throw Stopped(kKilled);
+    Channel* channel = request_.client.channel;
+    if (channel != nullptr && HasClientLeft(*channel) && OnlyReads(message_.body)) {
+      throw Stopped(kClientLeft);
+    }
+  }
+
+  /// The clock of a cluster's node stands still during a turn, so it is read only once.
+  void CheckLongTurn(Duration worked) {
+    if (!long_turn_began_) {
+      long_turn_began_ = request_.state.clock.Now() - worked;
+      request_.state.budget.Spend(Budget::kStepsPerTurn);
+    }
+    CheckIsWanted(*long_turn_began_ + worked);
   }
 
   void AskForNextTurn(const std::optional<Pause>& pause) {
@@ -105,6 +143,7 @@ class CommandOperation final : public Operation {
       is_blocked_ = pause && !pause->alarm;
       return;
     }
+    if (!listing_) listing_.emplace(request_);
     if (!pause) return channel->Wake();
     if (pause->signal != nullptr) subscription_.emplace(*pause->signal, [=] { channel->Wake(); });
 
@@ -119,6 +158,7 @@ class CommandOperation final : public Operation {
   }
 
   void End() {
+    listing_.reset();
     task_.reset();
     request_.transaction.reset();
     if (std::exchange(has_alarm_, false)) request_.client.channel->CancelAlarm();
@@ -141,6 +181,8 @@ class CommandOperation final : public Operation {
   std::uint64_t reloads_at_start_ = request_.state.reloads;
   std::optional<Task> task_;
   std::optional<Signal::Subscription> subscription_;
+  std::optional<Listing> listing_;
+  std::optional<Time> long_turn_began_;
   bool has_alarm_ = false;
   bool is_blocked_ = false;
 };

@@ -83,6 +83,13 @@ bool LocalConnection::Sleep() {
                            [this] { return wants_resume_; });
 }
 
+bool LocalConnection::HasClientLeft() try {
+  if (check_) check_();
+  return false;
+} catch (const std::exception&) {
+  return true;
+}
+
 void LocalConnection::Wake() {
   const std::scoped_lock lock(mutex_);
   wants_resume_ = true;

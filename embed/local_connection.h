@@ -12,13 +12,14 @@
 #include <mutex>
 #include <string>
 
+#include "base/vigil.h"
 #include "client/connection.h"
 #include "server/database.h"
 
 namespace gemel::embed {
 
 /// For one thread at a time.
-class LocalConnection final : public client::Connection, private Channel {
+class LocalConnection final : public client::Connection, private ClientChannel {
  public:
   /// To the database's entrance, or for good to one node of its cluster.
   explicit LocalConnection(server::Database& database, std::optional<Endpoint> node = std::nullopt);
@@ -31,7 +32,8 @@ class LocalConnection final : public client::Connection, private Channel {
   /// Has Receive throw once a request has made no progress for so long. Otherwise it waits for
   /// ever.
   void set_patience(std::chrono::seconds patience) { patience_ = patience; }
-  /// Has Receive call `check` before each turn, so at least once a second. It may throw.
+  /// Has Receive call `check` before each turn, so at least once a second. It may throw. A long
+  /// turn calls it too, on the host's thread, and a read then ends if it throws.
   void set_check(std::function<void()> check) { check_ = std::move(check); }
 
   void Send(std::string_view bytes) override { input_.append(bytes); }
@@ -47,6 +49,7 @@ class LocalConnection final : public client::Connection, private Channel {
   void CancelAlarm() override;
   void Close() override;
   Endpoint LocalEndpoint() const override { return endpoint_; }
+  bool HasClientLeft() override;
 
   void TakeTurn();
   /// Returns whether the session was woken.

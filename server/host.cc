@@ -1,5 +1,7 @@
 #include "server/host.h"
 
+#include "base/vigil.h"
+
 namespace gemel::server {
 
 using std::chrono::steady_clock;
@@ -16,6 +18,8 @@ void Host::Run(const std::function<void()>& task) {
   if (listener_) return listener_->RunBetweenTurns([&] { RunAndCommit(task); });
 
   const std::scoped_lock lock(turn_);
+  Lookout lookout;
+  const Lookout::Duty duty(lookout);
   if (const auto now = steady_clock::now(); now >= tick_due_) {
     tick_due_ = now + service_.UntilTickIsDue();
     RunAndCommit([this] { service_.Tick(); });

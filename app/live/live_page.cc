@@ -56,7 +56,7 @@ ApiReply LivePage::Route(const ApiRequest& request) try {
   }
   sim::Words options;
   for (const auto& [name, value] : request.query) options.AddOption(name, value);
-  const Json reply = (this->*path->answer)(options, request.body);
+  const Json reply = (this->*path->answer)(options, request);
   return {kOk, reply.dump(-1, ' ', false, Json::error_handler_t::replace)};
 } catch (const sim::BadCommand& error) {
   return ErrorReply(kBadRequest, error.what());
@@ -64,7 +64,7 @@ ApiReply LivePage::Route(const ApiRequest& request) try {
   return ErrorReply(kServerError, error.what());
 }
 
-Json LivePage::State(sim::Words& options, std::string_view /*body*/) {
+Json LivePage::State(sim::Words& options, const ApiRequest& /*request*/) {
   options.ExpectEnd();
   Json clusters = Json::array();
   for (Watch& watch : watches_) clusters.push_back(watch.Look());
@@ -76,20 +76,20 @@ Json LivePage::State(sim::Words& options, std::string_view /*body*/) {
           {"clusters", std::move(clusters)}};
 }
 
-Json LivePage::Key(sim::Words& options, std::string_view /*body*/) {
+Json LivePage::Key(sim::Words& options, const ApiRequest& /*request*/) {
   if (server_.ring() == nullptr) throw sim::BadCommand("this server has no ring");
   Json place;
   server_.columns().host().Run([&] { place = LocateKey(*server_.columns().cluster(), options); });
   return place;
 }
 
-Json LivePage::Console(sim::Words& options, std::string_view body) {
+Json LivePage::Console(sim::Words& options, const ApiRequest& request) {
   const std::string tab = options.TakeOption("tab").value_or("");
   options.ExpectEnd();
-  return console_.Run(tab, body);
+  return console_.Run(tab, request.body, request.is_abandoned);
 }
 
-Json LivePage::Round(sim::Words& options, std::string_view /*body*/) {
+Json LivePage::Round(sim::Words& options, const ApiRequest& /*request*/) {
   const std::string workload = options.TakeOption("workload").value_or("");
   options.ExpectEnd();
   const std::scoped_lock lock(twins_mutex_);
@@ -97,14 +97,14 @@ Json LivePage::Round(sim::Words& options, std::string_view /*body*/) {
   return twins_->PlayRound(workload);
 }
 
-Json LivePage::Empty(sim::Words& options, std::string_view /*body*/) {
+Json LivePage::Empty(sim::Words& options, const ApiRequest& /*request*/) {
   options.ExpectEnd();
   const std::scoped_lock lock(twins_mutex_);
   twins_.reset();
   return Json::object();
 }
 
-Json LivePage::LessonList(sim::Words& options, std::string_view /*body*/) {
+Json LivePage::LessonList(sim::Words& options, const ApiRequest& /*request*/) {
   options.ExpectEnd();
   Json lessons = Json::array();
   for (const Lesson& lesson : Lessons()) {
@@ -117,10 +117,11 @@ Json LivePage::LessonList(sim::Words& options, std::string_view /*body*/) {
   return lessons;
 }
 
-Json LivePage::Playback(sim::Words& options, std::string_view body) {
+Json LivePage::Playback(sim::Words& options, const ApiRequest& request) {
   const std::optional<std::string> seed = options.TakeOption("seed");
   options.ExpectEnd();
-  return Play(body, seed ? std::optional(sim::ParseNumber(*seed, 0, UINT64_MAX)) : std::nullopt);
+  return Play(request.body,
+              seed ? std::optional(sim::ParseNumber(*seed, 0, UINT64_MAX)) : std::nullopt);
 }
 
 }  // namespace gemel::app::live

@@ -35,17 +35,17 @@ class LivePage {
   struct Path {
     std::string_view name;
     std::string_view method;
-    Json (LivePage::*answer)(sim::Words& options, std::string_view body);
+    Json (LivePage::*answer)(sim::Words& options, const ApiRequest& request);
   };
   static std::span<const Path> Paths();
 
-  Json State(sim::Words& options, std::string_view body);
-  Json Key(sim::Words& options, std::string_view body);
-  Json Console(sim::Words& options, std::string_view body);
-  Json Round(sim::Words& options, std::string_view body);
-  Json Empty(sim::Words& options, std::string_view body);
-  Json LessonList(sim::Words& options, std::string_view body);
-  Json Playback(sim::Words& options, std::string_view body);
+  Json State(sim::Words& options, const ApiRequest& request);
+  Json Key(sim::Words& options, const ApiRequest& request);
+  Json Console(sim::Words& options, const ApiRequest& request);
+  Json Round(sim::Words& options, const ApiRequest& request);
+  Json Empty(sim::Words& options, const ApiRequest& request);
+  Json LessonList(sim::Words& options, const ApiRequest& request);
+  Json Playback(sim::Words& options, const ApiRequest& request);
 
   server::Server& server_;
   std::list<Watch> watches_;

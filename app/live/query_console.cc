@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "shell/interpreter.h"
+#include "shell/interruption.h"
 #include "shell/statements.h"
 
 namespace gemel::app::live {
@@ -49,16 +50,21 @@ Json ResultOf(const std::string& statement, const shell::Outcome& outcome) {
 
 struct QueryConsole::Tab {
   Tab(std::string tab_name, const shell::Servers& servers)
-      : name(std::move(tab_name)), interpreter(servers) {
+      : name(std::move(tab_name)),
+        interpreter(
+            shell::Interruptible(servers, [this] { return is_abandoned && is_abandoned(); })) {
     interpreter.set_tracing(true);
   }
 
   std::string name;
   std::mutex turn;
+  /// Set while statements run.
+  std::function<bool()> is_abandoned;
   shell::Interpreter interpreter;
 };
 
-Json QueryConsole::Run(const std::string& tab_name, std::string_view script) {
+Json QueryConsole::Run(const std::string& tab_name, std::string_view script,
+                       const std::function<bool()>& is_abandoned) {
   const std::vector<shell::Statement> statements = shell::SplitStatements(script);
   if (statements.size() > kMostStatements) {
     throw sim::BadCommand("the page runs at most {} statements at once. Use `gemel shell` for more",
@@ -66,11 +72,13 @@ Json QueryConsole::Run(const std::string& tab_name, std::string_view script) {
   }
   const std::shared_ptr<Tab> tab = TabNamed(tab_name);
   const std::scoped_lock lock(tab->turn);
+  tab->is_abandoned = is_abandoned;
   Json results = Json::array();
   for (const shell::Statement& statement : statements) {
     results.push_back(RunStatement(*tab, statement.text));
     if (results.back().contains("failure")) break;
   }
+  tab->is_abandoned = nullptr;
   return {{"results", results}, {"not_run", statements.size() - results.size()}};
 }
 

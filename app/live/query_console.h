@@ -22,8 +22,10 @@ class QueryConsole {
       : make_servers_(std::move(make_servers)), watches_(watches) {}
 
   /// Runs statements up to the first that fails. Gives each one's outcome, its trace and the
-  /// messages that it caused. Throws sim::BadCommand.
-  Json Run(const std::string& tab_name, std::string_view script);
+  /// messages that it caused. A statement is given up once `is_abandoned` says so. Throws
+  /// sim::BadCommand.
+  Json Run(const std::string& tab_name, std::string_view script,
+           const std::function<bool()>& is_abandoned);
 
  private:
   struct Tab;

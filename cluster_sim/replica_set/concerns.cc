@@ -5,6 +5,7 @@
 #include "cluster_sim/replica_set/read_preference.h"
 #include "document_layer/commands/commands.h"
 #include "document_layer/commands/dispatch.h"
+#include "document_layer/commands/operations.h"
 #include "document_layer/store/transaction.h"
 
 namespace gemel::sim::replication {
@@ -46,25 +47,12 @@ bool AsksForSecondary(const Request& request) {
   return mode.is_string() && !mode.string().starts_with("primary");
 }
 
-bool WritesItsResult(const Request& request) {
-  const Document body = request.message.body;
-  if (const Value out = body.Get("out"); !out.missing()) {
-    return !out.is_document() || out.document().Get("inline").missing();
-  }
-  const Value stages = body.Get("pipeline");
-  if (!stages.is_array() || body.Get("explain").IsTrue()) return false;
-  for (const Value stage : stages.elements()) {
-    const std::string_view name = stage.is_document() ? stage.document().First().name : "";
-    if (name == "$out" || name == "$merge") return true;
-  }
-  return false;
-}
-
 bool Writes(const Request& request) {
   if (request.role == document::Role::kWrites || request.role == document::Role::kEndsTransaction) {
     return true;
   }
-  return std::ranges::count(kWritingCommands, request.command.name) > 0 || WritesItsResult(request);
+  return std::ranges::count(kWritingCommands, request.command.name) > 0 ||
+         document::WritesItsResult(request.message.body);
 }
 
 bool Reads(const Request& request) {
@@ -152,7 +140,7 @@ Task Concerns::Admit(Request& request) {
     const WriteConcern concern(request, local_.config());  // A malformed one must write nothing.
     co_await local_.Await([this] { return elections_.hand_overs_waiting == 0; });
     if (!local_.is_primary()) {
-      if (WritesItsResult(request) && AsksForSecondary(request)) {
+      if (document::WritesItsResult(request.message.body) && AsksForSecondary(request)) {
         document::Unsupported("writing a result from a secondary");
       }
       // A client that awaits no reply can be told in no other way.

@@ -1,5 +1,7 @@
 #include "cluster_sim/serving/paced_cluster.h"
 
+#include "base/vigil.h"
+
 #include <algorithm>
 
 namespace gemel::sim {
@@ -55,13 +57,16 @@ Duration PacedCluster::PacedNow() const {
 void PacedCluster::CatchUp() {
   const Duration now = PacedNow();
   for (int i = 0; i < kMostEventsPerTurn && cluster_.kernel().events().RunNext(now); ++i) {
+    if (PacedNow() - now > Vigil::kTurnLength) break;
   }
 }
 
 void PacedCluster::Hurry(const std::function<bool()>& is_done) {
   EventQueue& events = cluster_.kernel().events();
+  const Duration began = PacedNow();
   for (int i = 0; i < kMostEventsPerTurn && !is_done() && events.NextDue(); ++i) {
     events.RunNext(Duration::max());
+    if (PacedNow() - began > Vigil::kTurnLength) break;
   }
   start_ -= std::max(events.now() - PacedNow(), Duration::zero());
 }

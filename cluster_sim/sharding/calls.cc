@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "cluster_sim/replica_set/local_member.h"
+#include "document_layer/commands/operations.h"
 #include "document_layer/session/error_labels.h"
 
 namespace gemel::sim::sharding {
@@ -19,6 +20,12 @@ constexpr Duration kSearchInterval = Surveyor::kPatience;
 constexpr int kMaxSearches = 150;
 /// After this long without a word from it, a primary is looked for afresh.
 constexpr Duration kTrustInPrimary = 1s;
+
+/// Nobody waits for this read any longer.
+struct AbandonRead {
+  std::uint64_t caller;
+  std::uint64_t number;
+};
 
 /// Null if there is none of that name.
 const replication::SetConfig* FindSet(const Directory& directory, std::string_view name) {
@@ -160,7 +167,12 @@ void Caller::Hear(NodeId from, const ReplyMessage& message) {
     return GiveUp(message.number, Code::kHostUnreachable, "has restarted");
   }
   if (is_known) known->second = {from, message.term, process_.Elapsed()};
-  if (message.status == Status::kRunning) return;
+  if (message.status == Status::kRunning) {
+    if (call.outcome.use_count() == 1 && document::OnlyReads(call.command.view())) {
+      process_.Send(from, AbandonRead{life_, message.number});
+    }
+    return;
+  }
   // A driver would take such an error to be about the server that it is talking to.
   if (document::IsChangeOfState(CodeOf(message.reply))) {
     return GiveUp(message.number, Code::kHostUnreachable, "changed roles during the command");
@@ -207,18 +219,22 @@ class Callee::Job final : public Channel {
   void Report() { process_.Send(from_, state_); }
 
   void Advance() {
-    if (is_done() || !operation_->Advance()) return;
-    operation_.reset();
-    state_.status = Status::kDone;
-    state_.time = oplog_.last_given();
-    state_.reply = Bson(std::move(reply_));
-    Report();
+    if (is_done()) return;
+    const auto start = std::chrono::steady_clock::now();
+    wants_turn_ = false;
+    if (operation_->Advance()) return Finish(Bson(std::move(reply_)));
+    // When served, a turn must take its time, or an endless query would stop the cluster's clock.
+    if (wants_turn_ && Lookout::OfThisThread() != nullptr) {
+      AskForTurn(std::chrono::floor<Duration>(std::chrono::steady_clock::now() - start));
+    }
+  }
+
+  void Abandon() {
+    if (!is_done()) Finish(ErrorReply(Error(Code::kInterrupted, "the read was given up")));
   }
 
   std::string& Output() override { return reply_; }
-  void Wake() override {
-    turn_ = process_.After({}, [this] { Advance(); });
-  }
+  void Wake() override { AskForTurn({}); }
   void SetAlarm(Duration delay) override {
     alarm_ = process_.After(delay, [this] {
       operation_->RingAlarm();
@@ -230,11 +246,26 @@ class Callee::Job final : public Channel {
   Endpoint LocalEndpoint() const override { return {}; }
 
  private:
+  void AskForTurn(Duration delay) {
+    wants_turn_ = true;
+    turn_ = process_.After(delay, [this] { Advance(); });
+  }
+
+  void Finish(Bson reply) {
+    operation_.reset();
+    alarm_.Cancel();
+    state_.status = Status::kDone;
+    state_.time = oplog_.last_given();
+    state_.reply = std::move(reply);
+    Report();
+  }
+
   Process& process_;
   document::Oplog& oplog_;
   NodeId from_;
   ReplyMessage state_;
   Timer turn_;
+  bool wants_turn_ = false;
   Timer alarm_;
   std::string reply_;
   document::Client client_;
@@ -251,6 +282,10 @@ Callee::Callee(replication::LocalMember& member) : member_(member), term_at_star
       [&member](NodeId from, const AskRole&) { member.process().Send(from, ReportOf(member)); });
   process.On<CommandMessage>(
       [this](NodeId from, const CommandMessage& message) { Hear(from, message); });
+  process.On<AbandonRead>([this](NodeId /*from*/, const AbandonRead& read) {
+    const auto& jobs = jobs_[read.caller].by_number;
+    if (const auto job = jobs.find(read.number); job != jobs.end()) job->second->Abandon();
+  });
 }
 
 Callee::~Callee() = default;

@@ -1,5 +1,6 @@
 #include "document_layer/aggregate/limits.h"
 
+#include "base/vigil.h"
 #include "document_layer/bson/validate.h"
 #include "document_layer/context.h"
 #include "document_layer/error.h"
@@ -12,13 +13,18 @@ constexpr int kMaxIntermediateDepth = 2000;
 /// A level takes a type, the end of a name, a size and an end.
 constexpr std::size_t kMinBytesPerLevel = 7;
 
+/// The clock is read about once in a thousand steps.
+constexpr int kBitsOfLookInterval = 10;
+
 constexpr std::size_t kLargeDocumentBytes = 1 << 20;
 constexpr std::size_t kLargeBytesPerStep = 8;
 
 }  // namespace
 
 void SpendSteps(Context& context, std::int64_t steps) {
+  const std::int64_t before = context.budget.left();
   context.budget.Spend(steps);
+  if (before >> kBitsOfLookInterval != context.budget.left() >> kBitsOfLookInterval) Vigil::Look();
   if (context.budget.left() < -kMaxEvaluationSteps) {
     Fail(Code::kMaxTimeMSExpired, "an expression takes more than {} steps for one document",
          kMaxEvaluationSteps);

@@ -1,4 +1,5 @@
 #include "document_layer/commands/commands.h"
+#include "document_layer/commands/operations.h"
 #include "document_layer/error.h"
 #include "document_layer/table.h"
 
@@ -68,6 +69,8 @@ constexpr Command kCommands[] = {
     {"setParameter", AtOnce<SetParameter>},
     {"serverStatus", AtOnce<ServerStatus>},
     {"listCommands", AtOnce<ListCommands>},
+    {"currentOp", AtOnce<CurrentOp>},
+    {"killOp", AtOnce<KillOp>},
     {"configureFailPoint", AtOnce<ConfigureFailPoint>},
 
     {"startSession", AtOnce<StartSession>},
@@ -82,7 +85,6 @@ constexpr Command kCommands[] = {
     {"createRole"},
     {"createSearchIndexes"},
     {"createUser"},
-    {"currentOp"},
     {"dbHash"},
     {"dropRole"},
     {"dropUser"},
@@ -90,7 +92,6 @@ constexpr Command kCommands[] = {
     {"fsync"},
     {"getCmdLineOpts"},
     {"grantRolesToUser"},
-    {"killOp"},
     {"profile"},
     {"replSetGetStatus"},
     {"replSetInitiate"},

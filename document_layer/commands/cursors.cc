@@ -8,6 +8,7 @@ namespace gemel::document {
 namespace {
 
 constexpr std::chrono::minutes kIdleLimit{10};
+constexpr std::size_t kMaxCursors = 100'000;
 
 constexpr std::chrono::seconds kUsualWait{1};
 
@@ -34,12 +35,18 @@ std::size_t EnoughBytesFor(const Cursor& cursor) {
   return cursor.collection_name.ends_with(".chunks") ? kEnoughChunks : SIZE_MAX;
 }
 
-/// As NextRow, but also gives false when a tailable cursor has caught up.
+[[noreturn]] void FailAsKilled(Cursors::Id id) {
+  Fail(Code::kCursorKilled, "cursor id {} was killed", id);
+}
+
+/// As NextRow, but also ends when a tailable cursor has caught up, and fails once it is killed.
 class NextRowSoFar final : public Work {
  public:
-  NextRowSoFar(Cursor& cursor, Row& row) : cursor_(cursor), row_(row) {}
+  NextRowSoFar(Cursor& cursor, Row& row, const Cursors& owner, Cursors::Id id)
+      : cursor_(cursor), row_(row), owner_(owner), id_(id) {}
 
   bool Advance() override {
+    if (std::exchange(has_had_turn_, true) && id_ != 0 && !owner_.Has(id_)) FailAsKilled(id_);
     if (cursor_.tail) cursor_.tail->is_caught_up = false;
     pull_ = cursor_.plan->Next(row_);
     return pull_ != Pull::kYield || (cursor_.tail && cursor_.tail->is_caught_up);
@@ -52,6 +59,9 @@ class NextRowSoFar final : public Work {
  private:
   Cursor& cursor_;
   Row& row_;
+  const Cursors& owner_;
+  Cursors::Id id_;
+  bool has_had_turn_ = false;
   Pull pull_ = Pull::kYield;
 };
 
@@ -68,7 +78,9 @@ Task FillBatch(Request& request, Cursor& cursor, bson::Builder& reply, std::stri
     if (!cursor.left_over.empty()) {
       left_over = std::exchange(cursor.left_over, {});
       row.document = bson::Document(left_over);
-    } else if (const Pull pull = co_await NextRowSoFar(cursor, row); pull != Pull::kRow) {
+    } else if (const Pull pull =
+                   co_await NextRowSoFar(cursor, row, request.state.cursors, batch.id);
+               pull != Pull::kRow) {
       note_position();
       batch.was_last = pull == Pull::kEnd;
       if (batch.was_last || !waits || !batch.was_empty || request.alarm_rang) break;
@@ -132,6 +144,10 @@ void NoteTimeLeft(Cursor& cursor, const Request& request) {
 }  // namespace
 
 Cursors::Id Cursors::Keep(std::unique_ptr<Cursor> cursor, Time now) {
+  if (entries_.size() >= kMaxCursors) {
+    Fail(Code::kExceededMemoryLimit, "there are already {} open cursors. Close those not in use",
+         kMaxCursors);
+  }
   Id id = 0;
   while (id == 0 || entries_.contains(id)) id = static_cast<Id>(random_.Next() >> 1);
   std::string session_id = cursor->session_id;
@@ -218,7 +234,7 @@ Task GetMore(Request& request) {
   if (!batch.was_last) {
     NoteTimeLeft(*cursor, request);
     if (!ending.release()->GiveBack(id, std::move(cursor), request.now)) {
-      Fail(Code::kCursorKilled, "cursor id {} was killed", id);
+      FailAsKilled(id);
     }
     // Empty batches that take no time would flood the client.
     if (waits || !batch.was_empty) request.sequel = Sequel::kMayRepeat;

@@ -4,6 +4,7 @@
 #include "document_layer/aggregate/pipeline.h"
 #include "document_layer/collections/views.h"
 #include "document_layer/commands/commands.h"
+#include "document_layer/commands/operations.h"
 #include "document_layer/error.h"
 #include "document_layer/plan/planner.h"
 #include "document_layer/plan/stages.h"
@@ -75,7 +76,10 @@ std::unique_ptr<Cursor> PlanPipelineOf(Request& request, Pipeline::Place place) 
   std::unique_ptr<Cursor> cursor = request.NewCursor(collection.get());
   if (!has_collection) cursor->collection_name = "$cmd.aggregate";
   cursor->context.allow_disk_use = arguments.TakeBool("allowDiskUse", true);
-  const Value stages = arguments.Require("pipeline", Type::kArray);
+  Value stages = arguments.Require("pipeline", Type::kArray);
+  if (ListsOperations(request)) {
+    stages = WithOperationsListed(request, stages, cursor->context.constants);
+  }
   const Value hint = arguments.Take("hint");
   TakeCursorOptions(arguments);
   arguments.Finish();

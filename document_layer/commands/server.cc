@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "base/crowd.h"
 #include "document_layer/collections/statistics.h"
 #include "document_layer/commands/commands.h"
 #include "document_layer/error.h"
@@ -21,8 +22,6 @@ constexpr std::int32_t kAddressBits = 64;
 Value MebibytesOf(std::int64_t pages) {
   return Value::Integer(pages * sysconf(_SC_PAGESIZE) >> 20);
 }
-
-std::int64_t MostOpenFiles() { return std::min<std::int64_t>(sysconf(_SC_OPEN_MAX), INT32_MAX); }
 
 /// Of the whole process, and with the pages of mapped files.
 void AddProcessorTime(bson::Builder out) {
@@ -105,7 +104,7 @@ void ServerStatus(Request& request) {
       .Add("localTime", request.NewContext(nullptr).now_as_date());
   reply.OpenDocument("connections")
       .Add("current", Value::Integer(traffic.open_connections))
-      .Add("available", Value::Integer(MostOpenFiles() - traffic.open_connections))
+      .Add("available", Value::Integer(DescriptorsForClients() - traffic.open_connections))
       .Add("totalCreated", Value::Integer(traffic.connections));
   reply.OpenDocument("network")
       .Add("bytesIn", traffic.bytes_in)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "document_layer/commands/commands.h"
+#include "document_layer/commands/operations.h"
 #include "document_layer/store/transaction.h"
 
 namespace gemel::document {
@@ -30,10 +31,15 @@ std::vector<std::string_view> TakeSessionIds(Request& request) {
   return ids;
 }
 
-void KillEverySession(State& state) {
-  state.sessions.AbortAll();
-  state.cursors.KillIf([](std::string_view session) { return !session.empty(); });
-  state.oplog.grown().Notify();
+void KillWorkOf(Request& request, const std::function<bool(std::string_view)>& is_doomed) {
+  KillOperationsIf(request, is_doomed);
+  request.state.cursors.KillIf(is_doomed);
+  request.state.oplog.grown().Notify();  // A getMore may be waiting on one of them.
+}
+
+void KillEverySession(Request& request) {
+  request.state.sessions.AbortAll();
+  KillWorkOf(request, [](std::string_view session) { return !session.empty(); });
 }
 
 }  // namespace
@@ -70,12 +76,11 @@ void EndSessions(Request& request) {
 
 void KillSessions(Request& request) {
   std::vector<std::string_view> ids = TakeSessionIds(request);
-  if (ids.empty()) return KillEverySession(request.state);
+  if (ids.empty()) return KillEverySession(request);
   for (const auto id : ids) request.state.sessions.Abort(id);
   std::ranges::sort(ids);
-  request.state.cursors.KillIf(
-      [&](std::string_view session) { return std::ranges::binary_search(ids, session); });
-  request.state.oplog.grown().Notify();  // A getMore may be waiting on one of them.
+  KillWorkOf(request,
+             [&](std::string_view session) { return std::ranges::binary_search(ids, session); });
 }
 
 void SetParameter(Request& request) {
@@ -94,7 +99,7 @@ void KillAllSessions(Request& request) {
   const Value users = request.arguments.Require("killAllSessions", Type::kArray);
   request.arguments.Finish();
   if (!users.document().empty()) Unsupported("killing the sessions of particular users");
-  KillEverySession(request.state);
+  KillEverySession(request);
 }
 
 }  // namespace gemel::document

@@ -1,11 +1,9 @@
 #include "document_layer/query/regex.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
 #include <array>
 #include <cctype>
 
+#include "base/regex.h"
 #include "document_layer/error.h"
 
 namespace gemel::document {
@@ -36,49 +34,28 @@ std::string MessageOf(int error) {
   return reinterpret_cast<const char*>(message.data());
 }
 
-PCRE2_SPTR Units(std::string_view text) {
-  return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
-}
-
 }  // namespace
 
-struct Pattern::Compiled {
-  std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code{nullptr, pcre2_code_free};
-  std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match{nullptr,
-                                                                            pcre2_match_data_free};
-  std::int64_t searches = 0;
+struct Pattern::Compiled : StoppableRegex {
+  using StoppableRegex::StoppableRegex;
 };
 
-Pattern::Pattern(bson::Regex regex) : compiled_(std::make_unique<Compiled>()) {
+Pattern::Pattern(bson::Regex regex) {
   if (regex.pattern.size() > kMaxPatternSize) {
     Fail(Location(51091), "a regular expression is longer than {} bytes", kMaxPatternSize);
   }
   std::uint32_t options = PCRE2_UTF;
   for (const char flag : regex.flags) options |= OptionOf(flag);
-  int error = 0;
-  PCRE2_SIZE offset = 0;
-  compiled_->code.reset(
-      pcre2_compile(Units(regex.pattern), regex.pattern.size(), options, &error, &offset, nullptr));
-  if (compiled_->code == nullptr) {
-    Fail(Location(51091), "the regular expression is not valid: {}", MessageOf(error));
+  compiled_ = std::make_unique<Compiled>(regex.pattern, options);
+  if (const StoppableRegex::Fault* fault = compiled_->fault()) {
+    Fail(Location(51091), "the regular expression is not valid: {}", MessageOf(fault->code));
   }
-  compiled_->match.reset(pcre2_match_data_create_from_pattern(compiled_->code.get(), nullptr));
 }
 
 Pattern::~Pattern() = default;
 
 int Pattern::Search(std::string_view text, std::size_t from) const {
-  // Machine code is several times faster, but making it costs as much as this many searches.
-  constexpr int kSearchesBeforeJit = 200;
-  if (++compiled_->searches == kSearchesBeforeJit) {
-    pcre2_jit_compile(compiled_->code.get(), PCRE2_JIT_COMPLETE);
-  }
-  const auto match = [&](std::uint32_t options) {
-    return pcre2_match(compiled_->code.get(), Units(text), text.size(), from, options,
-                       compiled_->match.get(), nullptr);
-  };
-  int outcome = match(0);
-  if (outcome == PCRE2_ERROR_JIT_STACKLIMIT) outcome = match(PCRE2_NO_JIT);
+  const int outcome = compiled_->Search(text, from);
   const bool not_utf8 = outcome <= PCRE2_ERROR_UTF8_ERR1 && outcome >= PCRE2_ERROR_UTF8_ERR21;
   if (outcome < PCRE2_ERROR_NOMATCH && !not_utf8) {
     Fail(Location(51156), "a regular expression could not finish: {}", MessageOf(outcome));
@@ -90,9 +67,8 @@ std::vector<std::optional<std::string_view>> Pattern::Find(std::string_view text
                                                            std::size_t from) const {
   const int matched = Search(text, from);
   if (matched <= 0) return {};
-  std::vector<std::optional<std::string_view>> groups(
-      pcre2_get_ovector_count(compiled_->match.get()));
-  const PCRE2_SIZE* edges = pcre2_get_ovector_pointer(compiled_->match.get());
+  std::vector<std::optional<std::string_view>> groups(pcre2_get_ovector_count(compiled_->match()));
+  const PCRE2_SIZE* edges = pcre2_get_ovector_pointer(compiled_->match());
   for (int group = 0; group < matched; ++group, edges += 2) {
     if (edges[0] != PCRE2_UNSET) groups[group] = text.substr(edges[0], edges[1] - edges[0]);
   }

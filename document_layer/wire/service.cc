@@ -2,6 +2,7 @@
 // time, as in MongoDB; those behind it wait in the input.
 #include "document_layer/wire/service.h"
 
+#include "base/vigil.h"
 #include "document_layer/wire/compressed_frame.h"
 #include "document_layer/wire/message.h"
 #include "document_layer/wire/parse_frame.h"
@@ -52,6 +53,7 @@ class WireSession final : public Session {
     } catch (const Error& error) {
       AppendErrorReply(reply_, error);
       SendReply();
+      Recycle(*request_);
     }
     Resume();
     return size;
@@ -62,7 +64,8 @@ class WireSession final : public Session {
     const Sequel sequel = operation_->sequel();
     operation_.reset();
     if (sequel == Sequel::kHangUp) return channel_.Close();
-    if (sequel == Sequel::kMayRepeat && wants_reply() && (flags_ & wire::kExhaustAllowed) != 0) {
+    if (sequel == Sequel::kMayRepeat && wants_reply() && (flags_ & wire::kExhaustAllowed) != 0 &&
+        !HasClientLeft(channel_)) {
       return SendReplyAndRepeat();
     }
     SendReply();

@@ -119,7 +119,7 @@ ROWS_FIELD_OF_DOUBLES = b"\x0f\x00\x02\x04"
         (CALL + TABLE_FIELD + HUGE, b"at most 64 MiB"),
         (CALL + ROWS_FIELD + HUGE, b"at most 64 MiB"),
         # Thrift reads this double as a row, which then claims a huge list of changes.
-        (CALL + ROWS_FIELD_OF_DOUBLES + b"\0\0\0\1" + ROWS_FIELD + HUGE + b"\0", b"size limit"),
+        (CALL + ROWS_FIELD_OF_DOUBLES + b"\0\0\0\1" + ROWS_FIELD + HUGE + b"\0", b"wrong type"),
         (struct.pack(">i", len(CALL)) + CALL, b"exactly one message"),
     ],
 )

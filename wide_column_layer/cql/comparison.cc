@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/substring.h"
 #include "wide_column_layer/types/ordering.h"
 #include "wide_column_layer/types/strings.h"
 #include "wide_column_layer/types/values.h"
@@ -69,7 +70,7 @@ bool IsLike(std::string_view text, std::string_view pattern) {
   if (any_start) pattern.remove_prefix(1);
   const bool any_end = pattern.ends_with('%');
   if (any_end) pattern.remove_suffix(1);
-  if (any_start && any_end) return text.find(pattern) != std::string_view::npos;
+  if (any_start && any_end) return FindSubstring(text, pattern) != std::string_view::npos;
   return any_start ? text.ends_with(pattern)
          : any_end ? text.starts_with(pattern)
                    : text == pattern;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/vigil.h"
 #include "storage/key_encoding.h"
 #include "wide_column_layer/cql/node.h"
 #include "wide_column_layer/cql/select.h"
@@ -24,6 +25,7 @@ using Resume = RowSource::Resume;
 constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
 constexpr std::size_t kMaxRowsToFetch = 5000;
 constexpr std::size_t kMaxNeighbours = 1000;
+constexpr std::size_t kRowsBetweenLooks = 64;
 
 std::size_t EvaluateLimit(const std::optional<Term>& limit, Scope& scope) {
   if (!limit || limit->IsUnset(scope)) return kNoLimit;
@@ -165,17 +167,21 @@ std::unique_ptr<RowSource> SelectJob::OpenSource() {
 bool SelectJob::Advance(Result& result) {
   const std::unique_ptr<RowSource> source = OpenSource();
   if (!source) return false;
-  while (source->Next()) {
+  bool is_turn_over = false;
+  for (std::size_t rows = 1; !is_turn_over && source->Next(); ++rows) {
     scope_.row = &source->row();
     scope_.kept.clear();
     scope_.computed_bytes = 0;
     const auto passes = [&](const RowTest& test) { return test.Passes(*scope_.row); };
-    if (!std::ranges::all_of(filters_, passes)) continue;
-    const bool wants_more =
-        select_.selection_.is_grouped() ? AddToGroup(*source, result) : TakeRow(*source, result);
-    if (!wants_more) return true;
+    if (std::ranges::all_of(filters_, passes)) {
+      const bool wants_more =
+          select_.selection_.is_grouped() ? AddToGroup(*source, result) : TakeRow(*source, result);
+      if (!wants_more) return true;
+    }
+    if (rows % kRowsBetweenLooks == 0) Vigil::Look();
+    is_turn_over = Vigil::IsTurnOver();
   }
-  if (source->paused()) {
+  if (is_turn_over || source->paused()) {
     position_ = source->position(Resume::kAfterRow);
     return false;
   }

@@ -1,5 +1,6 @@
 #include "wide_column_layer/cql/term.h"
 
+#include "base/vigil.h"
 #include "wide_column_layer/types/values.h"
 
 namespace gemel::wide_column {
@@ -26,6 +27,7 @@ Value Term::Evaluate(Scope& scope) const {
       values.reserve(arguments.size());
       for (const Term& argument : arguments) values.push_back(argument.Evaluate(scope));
       OwnedValue result = body(values, scope);
+      Vigil::Look();
       if (result)
         CheckComputedSize(scope.computed_bytes += result->size(), "What is computed for a row");
       return result ? Value(scope.Keep(*std::move(result))) : std::nullopt;

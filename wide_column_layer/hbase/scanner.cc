@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/vigil.h"
 #include "wide_column_layer/hbase/error.h"
 
 namespace gemel::hbase {
@@ -58,7 +59,7 @@ bool Scanner::HasEnough(std::size_t count) const {
 
 void Scanner::ReadAhead(const storage::Reader& reader, Timestamp now, std::size_t count) {
   RowReader rows(reader, query_, rows_left_, now, direction_);
-  while (!HasEnough(count) && rows.work() < kEntriesPerTurn) {
+  while (!HasEnough(count) && rows.work() < kEntriesPerTurn && !Vigil::IsTurnOver()) {
     std::optional<PackedRow> row = rows.Next();
     is_at_end_ = !row;
     if (is_at_end_) return;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/vigil.h"
 #include "base/wording.h"
+#include "wide_column_layer/cql/select.h"
 #include "wide_column_layer/types/strings.h"
 #include "wide_column_layer/wire/faults.h"
 
@@ -14,6 +16,8 @@ constexpr std::size_t kMaxReadyJobs = 128;
 constexpr std::size_t kMaxUnfinished = 4096;
 // One segment can hold thousands of reads. Once their replies are this long, the rest wait a turn.
 constexpr std::size_t kMaxReplyBytesAtOnce = std::size_t{1} << 20;
+constexpr std::size_t kMaxUnsentEvents = 100'000;
+constexpr std::size_t kMaxIdleRowBytes = std::size_t{4} << 20;
 constexpr std::size_t kMostTracedQueryBytes = 1000;
 constexpr std::string_view kPreparing = "Preparing CQL3 query";
 
@@ -40,6 +44,10 @@ MetadataReply ChooseMetadataReply(const Statement& statement, const QueryOptions
   return options.skips_metadata ? MetadataReply::kSkipped : MetadataReply::kSent;
 }
 
+bool IsSelect(const StatementPtr& statement) {
+  return dynamic_cast<const SelectStatement*>(statement.get()) != nullptr;
+}
+
 std::string DescribeAnswer(const Result& result) {
   if (result.kind != ResultKind::kRows) return "Answering the client";
   return "Answering the client with " + Counted(result.row_count, "row");
@@ -64,6 +72,7 @@ void CqlSession::AnswerErrors(std::int16_t stream, Work work) {
     transport_.SendError(stream, error, EndTrace(fmt::format("Failed: {}", error.what())));
   };
   try {
+    const Vigil vigil;
     work();
   } catch (const CqlError& error) {
     answer(error);
@@ -87,11 +96,17 @@ void CqlSession::ReplyWith(std::int16_t stream, const Result& result, MetadataRe
 
 void CqlSession::Tell(const Event& event) {
   if (std::ranges::count(event_types_, event.type) == 0) return;
+  // A driver that connects again learns what it has missed.
+  if (events_.size() >= kMaxUnsentEvents) return channel_.Close();
   events_.push_back(event);
   channel_.Wake();
 }
 
 bool CqlSession::IsBusy() const {
+  // A read that waits for other nodes will hold their rows, whether or not the client takes them.
+  if (unfinished_.size() >= kMaxReadyJobs && unfinished_.back().result.kind == ResultKind::kRows) {
+    return true;
+  }
   return ready_.size() >= kMaxReadyJobs || unfinished_.size() + delayed_.size() >= kMaxUnfinished;
 }
 
@@ -172,6 +187,10 @@ void CqlSession::AdvanceJobs() {
        !paused && !ready_.empty() && channel_.Output().size() < enough_output;) {
     const JobList::iterator work = ready_.front();
     ready_.pop_front();
+    if (HasClientLeft(channel_) && std::ranges::all_of(work->statements, IsSelect)) {
+      unfinished_.erase(work);
+      continue;
+    }
     std::optional<Tracer::Scope> traced;
     if (work->trace) traced.emplace(service_.tracer(), work->trace, service_.node_name());
     AnswerErrors(work->stream, [&] {
@@ -305,6 +324,7 @@ void CqlSession::Run(std::int16_t stream, const StatementPtr& statement,
     return PutAside({stream, metadata, {statement}, std::move(job), std::move(result_)});
   }
   ReplyWith(stream, result_, metadata);
+  if (result_.rows.capacity() > kMaxIdleRowBytes) std::string().swap(result_.rows);
 
   if (result_.kind == ResultKind::kSetKeyspace) keyspace_ = result_.event.keyspace;
 }

@@ -2,11 +2,20 @@
 
 #include <algorithm>
 
+#include "base/vigil.h"
 #include "wide_column_layer/wire/messages.h"
 #include "wide_column_layer/wire/segments.h"
 
 namespace gemel::wide_column {
 namespace {
+
+/// DataStax's drivers begin with this one. HTTP's methods begin with later letters.
+constexpr std::uint8_t kHighestVersionInUse = 'B';
+constexpr std::size_t kMaxIdleBufferBytes = std::size_t{256} << 10;
+
+void NoteKeptInput(Channel& channel, std::size_t bytes) {
+  if (auto* real = dynamic_cast<ClientChannel*>(&channel)) real->NoteKeptInput(bytes);
+}
 
 std::uint8_t VersionOf(std::string_view frame) {
   return static_cast<std::uint8_t>(frame.front()) & ~kResponseBit;
@@ -33,6 +42,7 @@ std::size_t Transport::Take(std::string_view input) {
     payloads_.erase(0, payloads_.size() - taken_.size());
     const std::size_t size = ReadSegment(input, compression_ == Compression::kLz4, payloads_);
     taken_ = payloads_;
+    if (payloads_.capacity() > kMaxIdleBufferBytes) NoteKeptInput(channel_, payloads_.size());
     return size;
   } catch (const CqlError& error) {
     taken_ = {};
@@ -43,7 +53,9 @@ std::size_t Transport::Take(std::string_view input) {
 
 std::size_t Transport::TakeFrame(std::string_view input) {
   // The first two versions have a shorter header, so there is no telling where their frames end.
-  if (bytes_to_skip_ == 0 && !input.empty() && VersionOf(input) < kVersion3) {
+  // And a web page can have a browser post to this port, with frames of its own in the body.
+  if (bytes_to_skip_ == 0 && !input.empty() &&
+      (VersionOf(input) < kVersion3 || VersionOf(input) > kHighestVersionInUse)) {
     HangUp(UnsupportedVersion(VersionOf(input)));
     return input.size();
   }
@@ -72,6 +84,12 @@ std::optional<Frame> Transport::NextRequest() {
     } catch (const CqlError& error) {
       SendError(FrameHeader::Parse(frame).stream, error);
     }
+  }
+  if (decompressed_.capacity() > kMaxIdleBufferBytes) std::string().swap(decompressed_);
+  if (taken_.empty() && payloads_.capacity() > kMaxIdleBufferBytes) {
+    taken_ = {};
+    std::string().swap(payloads_);
+    NoteKeptInput(channel_, 0);
   }
   return std::nullopt;
 }

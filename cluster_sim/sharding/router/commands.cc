@@ -3,6 +3,7 @@
 
 #include "cluster_sim/sharding/config/config_server.h"
 #include "cluster_sim/sharding/router/errand.h"
+#include "document_layer/commands/operations.h"
 #include "document_layer/table.h"
 
 namespace gemel::sim::sharding {
@@ -38,6 +39,7 @@ Task RouteEndOfSessions(Errand& errand) {
   if (listed.empty() && request.command.name != "endSessions") sessions.AbortAll();
   for (const Field& lsid : listed) sessions.Abort(document::ParseSessionId(lsid.value.document()));
   if (request.command.name == "endSessions") co_return;
+  WakeOperations(request);
   std::vector<Call> calls;
   for (const std::string& shard : errand.router().map()->ShardNames()) {
     calls.push_back(errand.router().caller().Ask(shard, "admin", errand.body()));
@@ -114,6 +116,8 @@ constexpr std::string_view kAnsweredHere[] = {"hello",
                                               "listCommands",
                                               "startSession",
                                               "isdbgrid",
+                                              "currentOp",
+                                              "killOp",
                                               "refreshSessions",
                                               "connectionStatus",
                                               "configureFailPoint",
@@ -178,6 +182,7 @@ const Command* Router::FindOwnCommand(std::string_view name) const {
 }
 
 Task Router::Run(Request& request, const Command& command) {
+  if (ListsOperations(request)) return RunInSession(request, command);
   if (const Route* route = document::FindRow(kRoutes, command.name)) {
     return Follow(*this, *route, request, command);
   }

@@ -7,6 +7,7 @@
 #include "cluster_sim/sharding/router/change_stream.h"
 #include "cluster_sim/sharding/router/shard_rows.h"
 #include "cluster_sim/sharding/shard/shard.h"
+#include "document_layer/commands/operations.h"
 #include "document_layer/plan/stages.h"
 
 namespace gemel::sim::sharding {
@@ -225,6 +226,7 @@ Task RouteKillCursors(Errand& errand) {
       router.abandoned_cursors()->push_back(passed.mapped());
     (passed || request.state.cursors.Kill(id.integer()) ? killed : not_found).push_back(id);
   }
+  WakeOperations(request);
   request.reply.Add("cursorsKilled", ArrayOf(killed))
       .Add("cursorsNotFound", ArrayOf(not_found))
       .Add("cursorsAlive", Value::Array({}))

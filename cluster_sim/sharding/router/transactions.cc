@@ -164,6 +164,7 @@ std::shared_ptr<RouterSession> RouterSessions::Join(Request& request) {
   const document::RequestOptions& options = request.options;
   if (!options.transaction_number) return nullptr;
   const std::int64_t number = *options.transaction_number;
+  request.state.sessions.Use(options.session_id, request.now);  // It refuses one too many.
   std::shared_ptr<RouterSession>& session = sessions_[std::string(options.session_id)];
   const bool is_stranger = session == nullptr;
   if (!is_stranger && number < session->number) {

@@ -72,23 +72,27 @@ class Loop : public Expression {
     const Variables::Scope scope(context.variables);
     element_ = context.variables.Declare(name);
     body_ = ParseExpression(body, context);
+    steps_per_turn_ += std::ssize(body.content()) / kBodyBytesPerStep;
   }
 
   /// The result lasts until the next turn.
   Value Turn(Value element, const Frame& frame) const {
-    SpendSteps(frame.context, 1);
+    SpendSteps(frame.context, steps_per_turn_);
     scratch_.Reset();
     frame.context.variables.Set(element_, element);
     return body_->Evaluate(frame.In(scratch_));
   }
 
  private:
+  static constexpr std::int64_t kBodyBytesPerStep = 4096;
+
   virtual Value Run(Value array, const Frame& frame) const = 0;
 
   ExpressionPtr input_;
   std::int32_t not_an_array_code_;
   Slot element_ = 0;
   ExpressionPtr body_;
+  std::int64_t steps_per_turn_ = 1;
   mutable bson::Arena scratch_;
 };
 

@@ -1,9 +1,9 @@
 // The string operators. As in MongoDB, they change case in ASCII only and ignore the collation.
 #include <algorithm>
 #include <cctype>
-#include <cstring>
 #include <set>
 
+#include "base/substring.h"
 #include "document_layer/aggregate/dates/date_text.h"
 #include "document_layer/aggregate/numbers.h"
 #include "document_layer/aggregate/operators/characters.h"
@@ -19,13 +19,6 @@ using bson::Value;
 using namespace std::string_view_literals;
 
 constexpr std::size_t kNowhere = std::string_view::npos;
-
-/// Takes linear time whatever the text, which string_view::find does not.
-std::size_t Find(std::string_view text, std::string_view wanted, std::size_t from = 0) {
-  if (from > text.size()) return kNowhere;
-  const void* found = memmem(text.data() + from, text.size() - from, wanted.data(), wanted.size());
-  return found == nullptr ? kNowhere : static_cast<const char*>(found) - text.data();
-}
 
 /// The oldest operators also take a number or a date for a string, and null for an empty one.
 std::string_view Coerce(Value value, const Call& call) {
@@ -126,7 +119,7 @@ Value IndexOfBytes(const Call& call) {
   const std::string_view text = call.AsString(input, 40091);
   const std::string_view wanted = call.AsString(call[1], 40092);
   const auto [start, end] = SearchRangeOf(call);
-  const std::size_t found = Find(text.substr(0, end), wanted, start);
+  const std::size_t found = FindSubstring(text.substr(0, end), wanted, start);
   return found == kNowhere ? kNotFound : Value::Integer(found);
 }
 
@@ -137,7 +130,7 @@ Value IndexOfCp(const Call& call) {
   const std::string_view wanted = call.AsString(call[1], 40094);
   const auto [start, end] = SearchRangeOf(call);
   if (text.empty() && wanted.empty() && start == 0) return 0;
-  const std::size_t found = Find(text, wanted, SizeOfCharacters(text, start));
+  const std::size_t found = FindSubstring(text, wanted, SizeOfCharacters(text, start));
   // Here the end limits where a match may start, while in $indexOfBytes it limits the whole match.
   if (found >= SizeOfCharacters(text, end)) return kNotFound;
   return Value::Integer(CountCharacters(text.substr(0, found)));
@@ -151,7 +144,8 @@ Value Split(const Call& call) {
   const std::string_view separator = call.AsString(written_separator, 40086);
   call.Require(!separator.empty(), 40087, "a separator", separator);
   ArrayResult parts(call.frame());
-  for (std::size_t end = Find(text, separator); end != kNowhere; end = Find(text, separator)) {
+  for (std::size_t end = FindSubstring(text, separator); end != kNowhere;
+       end = FindSubstring(text, separator)) {
     parts.Push(text.substr(0, end));
     text.remove_prefix(end + separator.size());
   }
@@ -211,11 +205,11 @@ Value Replace(const Call& call) {
   const std::string_view wanted = find.string();
   std::string& result = call.arena().NewBuffer();
   std::size_t copied = 0;
-  for (std::size_t at = Find(text, wanted); at != kNowhere;) {
+  for (std::size_t at = FindSubstring(text, wanted); at != kNowhere;) {
     result.append(text.substr(copied, at - copied)).append(replacement.string());
     CheckStringSize(result.size());
     copied = at + wanted.size();
-    at = kAll ? Find(text, wanted, wanted.empty() ? at + 1 : copied) : kNowhere;
+    at = kAll ? FindSubstring(text, wanted, wanted.empty() ? at + 1 : copied) : kNowhere;
   }
   return call.StringResult(result.append(text.substr(copied)));
 }

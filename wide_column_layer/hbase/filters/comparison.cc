@@ -1,6 +1,4 @@
 // The comparators of the filter language. Two compare bytes, and two search text.
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
 #include <unicode/locid.h>
 #include <unicode/unistr.h>
 
@@ -8,6 +6,8 @@
 #include <array>
 #include <memory>
 
+#include "base/regex.h"
+#include "base/substring.h"
 #include "wide_column_layer/hbase/error.h"
 #include "wide_column_layer/hbase/filters/parts.h"
 #include "wide_column_layer/types/strings.h"
@@ -42,44 +42,26 @@ std::string AsText(std::string_view bytes, Case letters) {
   return units.toUTF8String(text);
 }
 
-class Pattern {
- public:
-  Pattern(std::string_view source, std::uint32_t options) {
-    const std::string text = AsText(source, Case::kKept);
-    int error = 0;
-    PCRE2_SIZE offset = 0;
-    code_.reset(pcre2_compile(Units(text), text.size(), options | PCRE2_UTF | PCRE2_DOTALL, &error,
-                              &offset, nullptr),
-                pcre2_code_free);
-    if (!code_) {
-      throw Error(kIllegalArgument, "the regular expression goes wrong after {} bytes", offset);
-    }
+Comparison MakePattern(std::string_view source, std::uint32_t options) {
+  const auto regex = std::make_shared<StoppableRegex>(AsText(source, Case::kKept),
+                                                      options | PCRE2_UTF | PCRE2_DOTALL);
+  if (const StoppableRegex::Fault* fault = regex->fault()) {
+    throw Error(kIllegalArgument, "the regular expression goes wrong after {} bytes",
+                fault->offset);
   }
-
-  bool operator()(std::string_view bytes) const {
-    const std::string text = AsText(bytes, Case::kKept);
-    const int result =
-        pcre2_match(code_.get(), Units(text), text.size(), 0, 0, match_.get(), nullptr);
+  return [regex](std::string_view bytes) {
+    const int result = regex->Search(AsText(bytes, Case::kKept), 0);
     if (result >= PCRE2_ERROR_NOMATCH) return result != PCRE2_ERROR_NOMATCH;
     throw Error(kDoNotRetry, "the regular expression takes too long on a value");
-  }
-
- private:
-  static PCRE2_SPTR Units(const std::string& text) {
-    return reinterpret_cast<PCRE2_SPTR>(text.c_str());
-  }
-
-  std::shared_ptr<pcre2_code> code_;
-  std::shared_ptr<pcre2_match_data> match_{pcre2_match_data_create(1, nullptr),
-                                           pcre2_match_data_free};
-};
+  };
+}
 
 Comparison MakeSearch(std::string_view kind, std::string_view operand) {
-  if (kind == "regexstring") return Pattern(operand, 0);
-  if (kind == "regexstringnocase") return Pattern(operand, PCRE2_CASELESS);
+  if (kind == "regexstring") return MakePattern(operand, 0);
+  if (kind == "regexstringnocase") return MakePattern(operand, PCRE2_CASELESS);
   if (kind == "substring") {
     return [part = AsText(operand, Case::kLowered)](std::string_view bytes) {
-      return AsText(bytes, Case::kLowered).find(part) != std::string::npos;
+      return FindSubstring(AsText(bytes, Case::kLowered), part) != std::string::npos;
     };
   }
   throw Error(kIllegalArgument,

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/vigil.h"
 #include "wide_column_layer/hbase/gateway/handler.h"
 #include "wide_column_layer/hbase/gateway/wire.h"
 
@@ -54,7 +55,7 @@ class GatewaySession final : public Session {
     if (!dialect_) dialect_ = Dialect::Of(input);
     if (dialect_ && !walker_) {
       walker_.emplace(dialect_->encoding);
-      protocol_ = MakeProtocol(dialect_->encoding, transport_, kMostValues);
+      protocol_ = MakeRationedProtocol(dialect_->encoding, transport_, elements_left_);
     }
     return dialect_.has_value();
   }
@@ -83,6 +84,8 @@ class GatewaySession final : public Session {
     if (output.empty()) unsent_.clear();
     const std::size_t start = output.size();
     transport_->ReadFrom(message);
+    elements_left_ = walker_->message().elements;
+    const Vigil vigil;
     WriteMessage(output, [this] {
       if (!processor_.process(protocol_, protocol_, nullptr)) throw TException("it is not a call");
     });
@@ -96,6 +99,8 @@ class GatewaySession final : public Session {
       return true;
     }
     output.resize(start);
+    const bool is_scan = call_.need == Call::Need::kAnotherTurn && !call_.compaction;
+    if (is_scan && HasClientLeft(channel_)) channel_.Close();
     call_.need == Call::Need::kAnotherTurn ? channel_.Wake() : channel_.SetAlarm(1ms);
     return false;
   }
@@ -136,6 +141,7 @@ class GatewaySession final : public Session {
   std::optional<MessageWalker> walker_;
   std::shared_ptr<ThriftProtocol> protocol_;
 
+  std::uint32_t elements_left_ = 0;
   std::size_t request_size_ = 0;  // Once it is whole, and until it is answered.
   std::vector<Message> unsent_;   // The calls whose replies wait for the end of the turn.
 };

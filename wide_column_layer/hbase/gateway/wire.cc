@@ -15,12 +15,44 @@ constexpr char kBinaryMark = '\x80';
 constexpr char kCompactMark = '\x82';
 
 constexpr std::size_t kDeepestNesting = 32;
+constexpr std::size_t kMaxIdleScratchBytes = std::size_t{64} << 10;
+
+using Compact = protocol::TCompactProtocolT<ByteTransport>;
+using Binary = protocol::TBinaryProtocolT<ByteTransport>;
+
+template <class Base>
+class Rationed final : public Base {
+ public:
+  Rationed(const std::shared_ptr<ByteTransport>& transport, std::uint32_t& elements_left)
+      : Base(transport), elements_left_(elements_left) {}
+
+  std::uint32_t readListBegin_virt(protocol::TType& type, std::uint32_t& count) override {
+    const std::uint32_t size = Base::readListBegin(type, count);
+    Take(count);
+    return size;
+  }
+  std::uint32_t readMapBegin_virt(protocol::TType& key, protocol::TType& value,
+                                  std::uint32_t& count) override {
+    const std::uint32_t size = Base::readMapBegin(key, value, count);
+    Take(count);
+    return size;
+  }
+
+ private:
+  void Take(std::uint32_t count) {
+    if (count > elements_left_) throw TException("a list has elements of the wrong type");
+    elements_left_ -= count;
+  }
+
+  std::uint32_t& elements_left_;
+};
 
 }  // namespace
 
 void RefuseLargeRequest() {
-  throw TException(fmt::format("a request takes at most {} MiB and {} values",
-                               kLargestRequest >> 20, kMostValues));
+  throw TException(
+      fmt::format("a request takes at most {} MiB and {} values, with {} in lists and maps",
+                  kLargestRequest >> 20, kMostValues, kMostElements));
 }
 
 void ByteTransport::MakeRoomFor(std::size_t size) {
@@ -29,14 +61,20 @@ void ByteTransport::MakeRoomFor(std::size_t size) {
 }
 
 std::shared_ptr<ThriftProtocol> MakeProtocol(Encoding encoding,
-                                             const std::shared_ptr<ByteTransport>& transport,
-                                             std::int32_t longest_list) {
-  if (encoding == Encoding::kCompact) {
-    return std::make_shared<protocol::TCompactProtocolT<ByteTransport>>(transport, kLargestRequest,
-                                                                        longest_list);
-  }
-  return std::make_shared<protocol::TBinaryProtocolT<ByteTransport>>(
-      transport, kLargestRequest, longest_list, /*strict_read=*/false, /*strict_write=*/true);
+                                             const std::shared_ptr<ByteTransport>& transport) {
+  constexpr std::int32_t kAnyCount = 0;
+  if (encoding == Encoding::kCompact)
+    return std::make_shared<Compact>(transport, kLargestRequest, kAnyCount);
+  return std::make_shared<Binary>(transport, kLargestRequest, kAnyCount, /*strict_read=*/false,
+                                  /*strict_write=*/true);
+}
+
+std::shared_ptr<ThriftProtocol> MakeRationedProtocol(
+    Encoding encoding, const std::shared_ptr<ByteTransport>& transport,
+    std::uint32_t& elements_left) {
+  if (encoding == Encoding::kCompact)
+    return std::make_shared<Rationed<Compact>>(transport, elements_left);
+  return std::make_shared<Rationed<Binary>>(transport, elements_left);
 }
 
 std::optional<Dialect> Dialect::Of(std::string_view input) {
@@ -50,6 +88,7 @@ std::optional<Dialect> Dialect::Of(std::string_view input) {
 bool MessageWalker::IsWhole(std::string_view input) {
   if (!is_under_way_) {
     message_.size = 0;
+    message_.elements = 0;
     values_ = 0;
   }
   if (input.size() < awaited_size_) return false;
@@ -67,6 +106,7 @@ bool MessageWalker::IsWhole(std::string_view input) {
     throw;
   }
   if (std::max(message_.size, awaited_size_) > kLargestRequest) RefuseLargeRequest();
+  if (scratch_.capacity() > kMaxIdleScratchBytes) std::string().swap(scratch_);
   return awaited_size_ == 0;
 }
 
@@ -105,6 +145,11 @@ void MessageWalker::FindNextValue() {
   }
 }
 
+void MessageWalker::CountElements(std::uint32_t count) {
+  if (count > kMostElements - message_.elements) RefuseLargeRequest();
+  message_.elements += count;
+}
+
 void MessageWalker::PassOrEnter(Type type) {
   std::array<Type, 2> types{};
   std::uint32_t count = 0;
@@ -114,10 +159,12 @@ void MessageWalker::PassOrEnter(Type type) {
       return levels_.push_back({.is_struct = true});
     case protocol::T_MAP:
       protocol_->readMapBegin(types[0], types[1], count);
+      CountElements(count);
       return levels_.push_back({.types = types, .values_left = std::uint64_t{2} * count});
     case protocol::T_LIST:
     case protocol::T_SET:
       protocol_->readListBegin(types[0], count);
+      CountElements(count);
       return levels_.push_back({.types = {types[0], types[0]}, .values_left = count});
     case protocol::T_STRING:
       protocol_->readBinary(scratch_);

@@ -24,6 +24,8 @@ using ThriftProtocol = apache::thrift::protocol::TProtocol;
 inline constexpr std::size_t kLargestRequest = std::size_t{64} << 20;
 /// Some hundred thousand puts. A value may take one byte on the wire and a hundred in memory.
 inline constexpr std::int32_t kMostValues = 8'000'000;
+/// Of those, the elements of lists and maps, for which Thrift makes room before it reads them.
+inline constexpr std::uint32_t kMostElements = 2'000'000;
 [[noreturn]] void RefuseLargeRequest();
 
 /// The framed transport puts the size of each message before it.
@@ -89,10 +91,15 @@ class ByteTransport final : public apache::thrift::transport::TVirtualTransport<
 
 enum class Encoding { kBinary, kCompact };
 
-/// `longest_list` limits what it reads, unless it is 0.
 std::shared_ptr<ThriftProtocol> MakeProtocol(Encoding encoding,
-                                             const std::shared_ptr<ByteTransport>& transport,
-                                             std::int32_t longest_list = 0);
+                                             const std::shared_ptr<ByteTransport>& transport);
+
+/// Thrift takes a list's elements to be of the type that it expects, whatever the list says, and so
+/// may find lists where the walker saw a string. This one counts the elements of all that it reads
+/// off `elements_left`, and throws if there are more.
+std::shared_ptr<ThriftProtocol> MakeRationedProtocol(
+    Encoding encoding, const std::shared_ptr<ByteTransport>& transport,
+    std::uint32_t& elements_left);
 
 /// How a client talks. HBase's gateway must be told, but the first bytes give it away.
 struct Dialect {
@@ -112,10 +119,11 @@ class MessageWalker {
     std::string method;
     std::int32_t call_id = 0;
     std::size_t size = 0;
+    /// Of all its lists and maps.
+    std::uint32_t elements = 0;
   };
 
-  explicit MessageWalker(Encoding encoding)
-      : protocol_(MakeProtocol(encoding, transport_, kMostValues)) {}
+  explicit MessageWalker(Encoding encoding) : protocol_(MakeProtocol(encoding, transport_)) {}
 
   /// Whether all of the message at the front of `input` is there. Once it has said so, the next
   /// call starts on another. Throws TException if the message is malformed or too large.
@@ -135,6 +143,7 @@ class MessageWalker {
   void Step();
   void FindNextValue();
   void PassOrEnter(Type type);
+  void CountElements(std::uint32_t count);
 
   std::shared_ptr<ByteTransport> transport_ = std::make_shared<ByteTransport>();
   std::shared_ptr<ThriftProtocol> protocol_;
