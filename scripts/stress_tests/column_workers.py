@@ -141,11 +141,11 @@ class Batcher(CqlWorker):
     """Each batch changes several partitions of two tables."""
 
     keyspace = "batches"
-    TABLES = {"a": "bigint", "b": "bigint", "counts": "counter"}
 
     def create(self) -> None:
-        for table, kind in self.TABLES.items():
-            self.cql.execute(f"CREATE TABLE {table} (p int PRIMARY KEY, value {kind})")
+        for table in "ab":
+            self.cql.execute(f"CREATE TABLE {table} (p int PRIMARY KEY, value bigint, text text)")
+        self.cql.execute("CREATE TABLE counts (p int PRIMARY KEY, value counter)")
 
     def step(self) -> None:
         keys = self.chance.sample(range(PARTITIONS), 3)
@@ -155,8 +155,10 @@ class Batcher(CqlWorker):
             updates = [f"UPDATE counts SET value = value + 1 WHERE p = {p};" for p in keys]
         else:
             changes = {(table, p): self.new_value() for table in "ab" for p in keys}
+            padding = self.padding()
             updates = [
-                f"UPDATE {t} SET value = {v} WHERE p = {p};" for (t, p), v in changes.items()
+                f"UPDATE {table} SET value = {value}, text = '{padding}' WHERE p = {p};"
+                for (table, p), value in changes.items()
             ]
         statement = f"BEGIN {kind} BATCH {' '.join(updates)} APPLY BATCH"
         self.write("batch of counters" if kind == "COUNTER" else "batch", changes, statement)
@@ -164,7 +166,7 @@ class Batcher(CqlWorker):
     def read(self) -> State:
         return {
             (table, p): value
-            for table in self.TABLES
+            for table in ("a", "b", "counts")
             for p, value in self.cql.read(f"SELECT p, value FROM {table}")
         }
 

@@ -74,7 +74,10 @@ class Trial:
         for number in range(rounds + 1):
             with self.start() as server:
                 for worker in self.workers:
-                    worker.check() if number > 0 else worker.create()
+                    if number == 0:
+                        worker.create()
+                    else:
+                        worker.check()
                 if number == rounds:
                     return
                 self._kill_under_load(server)
@@ -126,11 +129,11 @@ class Trial:
                 time.sleep(self._chance.uniform(0, LONGEST_LOAD_SECONDS))
             finally:
                 is_over.set()
-            sent = [worker.in_flight for worker in active]
+            sent = {worker.in_flight for worker in active}
             server.kill()
         self.answered += sum(steps)
         # Only what was on its way before the kill, and was never answered, counts as interrupted.
-        unanswered = {kind for kind, w in zip(sent, active, strict=True) if kind == w.in_flight}
+        unanswered = sent & {worker.in_flight for worker in active}
         self.interrupted.update(kind for kind in unanswered if kind)
 
 

@@ -110,11 +110,13 @@ class Transactor(DocumentWorker):
     def step(self) -> None:
         transaction = Transaction(self.mongo, self.chance)
         changes: State = {}
+        padding = self.padding()
         for collection in self.COLLECTIONS:
             updates = []
             for key in self.chance.sample(range(self.KEYS), 2):
                 value = changes[collection, key] = self.new_value()
-                updates.append({"q": {"_id": key}, "u": {"value": value}, "upsert": True})
+                document = {"value": value, "padding": padding}
+                updates.append({"q": {"_id": key}, "u": document, "upsert": True})
             with self.attempt("documents: open transaction", {}):
                 transaction.command(update=collection, updates=updates)
         if self.chance.random() < 0.2:
@@ -128,7 +130,7 @@ class Transactor(DocumentWorker):
         found = {}
         for collection in self.COLLECTIONS:
             check_index(self.mongo, collection, "value")
-            for document in self.mongo.read(find=collection):
+            for document in self.mongo.read(find=collection, projection={"value": 1}):
                 found[collection, document["_id"]] = document["value"]
         return found
 

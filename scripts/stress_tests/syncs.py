@@ -18,9 +18,10 @@ from stress_tests.clients import Transaction, create_keyspace
 from stress_tests.server import BrokenPromiseError, Engines, Server
 
 CLIENTS_FOR_EACH_PROTOCOL = 2
-# So many keys at once pass by the redo log, straight to LMDB's data file.
-MANY = 2100
+# So many keys at once go past the redo log, straight to LMDB's data file.
+MANY_KEYS = 2100
 
+# One that has its mark in a comment stores nothing that could hold it.
 STATEMENTS = [
     ("CREATE TABLE", "CREATE TABLE {keyspace}.t (k text PRIMARY KEY, v text, {mark} int)"),
     ("CREATE TABLE", "CREATE TABLE {keyspace}.c (k text PRIMARY KEY, n counter, {mark} counter)"),
@@ -86,9 +87,10 @@ class Load:
         change = {"$set": {"value": self.mark("documents: findAndModify")}}
         mongo.command(findAndModify=name, query={"_id": 0}, update=change)
 
-        documents = [{"value": self.mark("documents: large insert")}, *[{}] * (MANY // 3)]
+        documents = [{"value": self.mark("documents: large insert")}, *[{}] * MANY_KEYS]
         mongo.command(insert=name, documents=documents)
 
+        # The oplog names what is deleted or dropped, so those are marked by their names.
         key = {"_id": self.mark("documents: delete")}
         mongo.command(insert=name, documents=[key])
         mongo.command(delete=name, deletes=[{"q": key, "limit": 1}])
@@ -117,7 +119,7 @@ class Load:
         table = hbase.table(name)
         table.put("row", {"f:a": self.mark("HBase: put")})
         table.counter_inc(self.mark("HBase: increment"), "f:n")
-        cells = dict.fromkeys((f"f:{number}" for number in range(MANY)), "")
+        cells = dict.fromkeys((f"f:{number}" for number in range(MANY_KEYS)), "")
         table.put("wide", {"f:a": self.mark("HBase: large put"), **cells})
         table.delete(self.mark("HBase: delete"), ["f"])
 

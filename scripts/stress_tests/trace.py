@@ -72,7 +72,7 @@ def read_calls(lines: Iterable[str]) -> Iterator[Call]:
             unfinished[thread] = number, text.removesuffix(UNFINISHED)
             continue
         if text.startswith("<... "):
-            began, start = unfinished.pop(thread)
+            began, start = unfinished.pop(thread, (number, ""))
             text = start + text.partition(" resumed>")[2]
         if call := CALL.fullmatch(text):
             yield Call(thread, call[1], call[2], int(call[3]), began, number)

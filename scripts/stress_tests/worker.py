@@ -15,6 +15,7 @@ from stress_tests.server import BrokenPromiseError, Server
 State = dict[Any, Any]
 TEXTS = Texts(random.Random(0))
 LONGEST_TEXT = 6000  # More than a page of LMDB holds.
+PADDING_BYTES, SHARE_OF_PADDED = 600_000, 0.02
 
 
 def text_of(value: int) -> str:
@@ -47,6 +48,10 @@ class Worker:
     def new_value(self) -> int:
         """One that was never written before, and that no 32-bit number holds."""
         return self.chance.randrange(1 << 32, 1 << 62)
+
+    def padding(self) -> str:
+        """Now and then it makes a commit so large that a kill can land between its writes."""
+        return TEXTS.numbered(0, PADDING_BYTES) if self.chance.random() < SHARE_OF_PADDED else ""
 
     @contextmanager
     def attempt(self, kind: str, changes: State) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """A short run of each test of `scripts/stress`, and proof that its checks can fail."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -66,12 +67,18 @@ def test_an_index_or_view_that_lacks_a_record_is_noticed(trial):
             column_workers.check_view(cql, "partial")
 
 
+@pytest.fixture
+def tracing():
+    if subprocess.run(["strace", "-o/dev/null", "true"]).returncode != 0:
+        pytest.skip("this container does not let one process trace another")
+
+
 @on_both_pairings
-def test_each_write_is_synced_before_its_reply(tmp_path, engines):
+def test_each_write_is_synced_before_its_reply(tmp_path, engines, tracing):
     syncs.check_synced(tmp_path, engines, syncs.ALONE, seed=1, repeats=2)
 
 
-def test_no_write_to_a_temporary_server_passes_for_synced(tmp_path):
+def test_no_write_to_a_temporary_server_passes_for_synced(tmp_path, tracing):
     syncs.check_unsynced(tmp_path, ENGINES["usual"], seed=1, repeats=1)
 
 
