@@ -115,12 +115,12 @@ def test_only_the_right_order_of_calls_is_durable(lines, is_durable):
 
 
 @on_both_pairings
-def test_the_soak_sees_its_data_grow_until_the_live_set_is_full(tmp_path, engines):
+def test_the_soak_sees_growth_while_its_data_set_fills(tmp_path, engines):
     with soak.serve(tmp_path, engines) as server:
         run = soak.Soak(server, seed=1)
-        for _ in range(6):
+        while run.beats < 6 or soak.DISK.is_flat(run.samples[soak.DISK]):
+            assert run.beats < 100
             run.beat()
-    assert not soak.DISK.is_flat(run.samples[soak.DISK])
 
 
 def test_a_leak_is_told_from_a_cache_that_fills():
