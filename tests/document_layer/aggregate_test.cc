@@ -35,6 +35,15 @@ RC_GTEST_PROP(CalendarTest, TextMakesTheDateAgainInAnyZone, ()) {
   RC_ASSERT(ParseDate(text, TimeZone()) == date);
 }
 
+TEST(CalendarTest, AnAmountThatNoDateCanHoldDoesNotWrapAround) {
+  for (const char* unit : {"day", "month", "quarter", "year"}) {
+    for (const std::int64_t amount : {INT64_MIN, std::int64_t{1} << 62, INT64_MAX}) {
+      const Milliseconds sum = AddUnits(0, *TimeUnit::Named(unit), amount, TimeZone());
+      EXPECT_TRUE(amount < 0 ? sum < INT64_MIN : sum > INT64_MAX) << amount << ' ' << unit;
+    }
+  }
+}
+
 RC_GTEST_PROP(ValueTableTest, NumbersValuesAsAnOrderedMapDoes, ()) {
   bson::Arena arena;
   ValueTable table(nullptr);
@@ -155,6 +164,22 @@ TEST_F(PipelineTest, WhatGrowsWithoutEndIsStopped) {
   std::string stages;
   for (int i = 0; i < 900; ++i) stages += levels;
   EXPECT_EQ(Aggregate(stages + R"({$sort: {a: 1}})"), "15");
+}
+
+// The search for a decade meets zero or infinity, which it cannot leave.
+TEST_F(PipelineTest, AGranularityEndsAtTheEdgesOfTheNumbers) {
+  Fill(1);
+  for (const char* number :
+       {"5e-324", "1.7e308", R"(Decimal("7E-6176"))", R"(Decimal("9.9E+6144"))"}) {
+    for (const char* series : {"R5", "E192", "POWERSOF2"}) {
+      const std::string stages = fmt::format(
+          R"({{$bucketAuto: {{groupBy: {{$literal: {0}}}, buckets: 1, granularity: "{1}"}}}},
+             {{$match: {{"_id.min": {{$lte: {0}}}, "_id.max": {{$gte: {0}}}}}}},
+             {{$project: {{_id: 0}}}})",
+          number, series);
+      EXPECT_EQ(Aggregate(stages), "[{count: 1}]") << number << ' ' << series;
+    }
+  }
 }
 
 // This must never be in a transcript: it takes MongoDB 8.0.23 down.

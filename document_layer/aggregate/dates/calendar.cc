@@ -181,6 +181,9 @@ std::optional<int> WeekdayNamed(std::string_view name) {
 Milliseconds AddUnits(Milliseconds instant, const TimeUnit& unit, Milliseconds amount,
                       const TimeZone& zone) {
   if (unit.is_shorter_than_day() || amount == 0) return instant + amount * unit.milliseconds;
+  // Even so many days lead past every date, and so many years still fit in DateParts.
+  constexpr Milliseconds kPastEveryDate = Milliseconds{1} << 40;
+  amount = std::clamp(amount, -kPastEveryDate, kPastEveryDate);
   const std::int64_t offset = zone.OffsetAt(instant);
   const Milliseconds wall = instant + offset;
   if (unit.months == 0) return zone.ToInstant(wall + amount * unit.milliseconds, offset);

@@ -51,6 +51,7 @@ double MemberOf(const Series& series, std::size_t step) {
 Value PowerOfTwo(Value number, bool upwards, bson::Arena& arena) {
   const double logarithm = std::log2(number.ToDouble());
   const double exponent = upwards ? std::floor(logarithm) + 1 : std::ceil(logarithm) - 1;
+  if (!std::isfinite(logarithm)) return number;
   if (IsDecimal(number)) {
     return arena.Keep(bson::Decimal(2).Power(bson::Decimal(static_cast<std::int64_t>(exponent))));
   }
@@ -75,18 +76,28 @@ Value Granularity::Next(Value number, bool upwards, bson::Arena& arena) const {
   const auto is_beyond = [&](Value member) {
     return upwards ? Compare(member, number) > 0 : Compare(member, number) < 0;
   };
-  const auto move_decade = [&](bool up) {
-    scale = up ? MultiplyNumbers(scale, 10, arena) : DivideNumbers(scale, 10, arena);
+  const auto next_decade = [&](bool up) {
+    return up ? MultiplyNumbers(scale, 10, arena) : DivideNumbers(scale, 10, arena);
   };
+  // Zero and infinity have no next decade.
+  const auto can_move_to = [&](Value next) { return Compare(next, scale) != 0; };
+
   // Find the nearest decade that reaches beyond the number, and then its nearest such member.
   const double farthest = upwards ? decade_.back() : decade_.front();
-  while (!is_beyond(scaled(farthest))) move_decade(upwards);
+  while (!is_beyond(scaled(farthest))) {
+    const Value further = next_decade(upwards);
+    if (!can_move_to(further)) return number;
+    scale = further;
+  }
+  for (Value nearer = next_decade(!upwards);
+       can_move_to(nearer) && is_beyond(MultiplyNumbers(farthest, nearer, arena));
+       nearer = next_decade(!upwards)) {
+    scale = nearer;
+  }
   Value nearest;
-  for (; is_beyond(scaled(farthest)); move_decade(!upwards)) {
-    for (std::size_t i = 0; i < decade_.size(); ++i) {
-      const Value member = scaled(decade_[upwards ? decade_.size() - 1 - i : i]);
-      if (is_beyond(member)) nearest = member;
-    }
+  for (std::size_t i = 0; i < decade_.size(); ++i) {
+    const Value member = scaled(decade_[upwards ? decade_.size() - 1 - i : i]);
+    if (is_beyond(member)) nearest = member;
   }
   return nearest;
 }
