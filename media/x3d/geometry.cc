@@ -165,12 +165,15 @@ Figure ElevationFigure(const Node& node, Vertices& vertices) {
   const std::size_t rows = std::max(node.Integer("zDimension", 0), 0);
   if (columns < 2 || rows < 2) return {};
   vertices.Spend(node, columns * rows);
-  std::vector<double> heights = node.Lengths("height");
-  if (heights.empty()) heights.resize(columns * rows);
+  const Vector spacing(node.Length("xSpacing", 1), 1, node.Length("zSpacing", 1));
+  const std::vector<double> heights = node.Lengths("height");
+  if (heights.empty()) {  // It is flat, so its corners stand for all its points.
+    const Vector far = spacing * Vector(columns - 1, 0, rows - 1);
+    return {.points = {Vector(0), {far.x, 0, 0}, {0, 0, far.z}, far}};
+  }
   if (heights.size() < columns * rows) {
     node.Refuse(fmt::format("has {} heights for {} points", heights.size(), columns * rows));
   }
-  const Vector spacing(node.Length("xSpacing", 1), 1, node.Length("zSpacing", 1));
   Figure figure;
   for (std::size_t i = 0; i < columns * rows; ++i) {
     const std::size_t row = i / columns;

@@ -108,6 +108,11 @@ GEOMETRIES = [
         [0, -1, 0, 4, 5, 1],
         0,
     ),
+    (
+        "<ElevationGrid xDimension='4001' zDimension='3001' xSpacing='2'/>",
+        [0, 0, 0, 8000, 0, 3000],
+        0,
+    ),
     ("<Arc2D/>", [0, 0, 0, 1, 1, 0], 0),
     ("<Arc2D startAngle='5' endAngle='1'/>", [cos(5), sin(5), 0, 1, sin(1), 0], 0),
     ("<ArcClose2D startAngle='1' endAngle='2'/>", [cos(2), 0, 0, cos(1), 1, 0], 0),
