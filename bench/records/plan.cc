@@ -1,14 +1,15 @@
 #include "bench/records/plan.h"
 
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <span>
 
 #include "bench/embedded_files.h"
 #include "bench/harness/harness.h"
+#include "bench/records/toml.h"
 
 namespace gemel::bench {
 namespace {
@@ -16,6 +17,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kMostFileBytes = 1 << 20;
+/// Each dot in a key nests a table, and toml++ recurses through those with no limit of its own.
+constexpr std::ptrdiff_t kMostDots = 2000;
 constexpr std::size_t kMostPhases = 100;
 constexpr std::int64_t kMostFields = 50;
 constexpr std::int64_t kMostFieldBytes = 100'000;
@@ -45,7 +48,10 @@ class Settings {
   std::optional<T> Number(std::string_view key, T least, T most) {
     const toml::node* node = Find(key);
     if (node == nullptr) return std::nullopt;
-    const std::optional<T> number = node->is_number() ? node->value<T>() : std::nullopt;
+    // toml++ casts a fraction to an integer before it asks whether that fits.
+    const bool fits = node->is_integer() ||
+                      (node->is_floating_point() && std::abs(*node->value<double>()) <= most);
+    const std::optional<T> number = fits ? node->value<T>() : std::nullopt;
     if (number && *number >= least && *number <= most) return number;
     Refuse(node->source(), fmt::format("{} must be a {}number from {} to {}", key,
                                        std::is_integral_v<T> ? "whole " : "", least, most));
@@ -222,9 +228,9 @@ bool Plan::Has(Action action) const {
 }
 
 Plan ParsePlan(std::string_view text, const std::string& path) try {
-  if (text.size() > kMostFileBytes) {
-    throw std::runtime_error(
-        fmt::format("{}: a workload file may take {} bytes", path, kMostFileBytes));
+  if (text.size() > kMostFileBytes || std::ranges::count(text, '.') > kMostDots) {
+    throw std::runtime_error(fmt::format("{}: a workload file may take {} bytes, and have {} dots",
+                                         path, kMostFileBytes, kMostDots));
   }
   return ReadPlan(toml::parse(text, path), path);
 } catch (const toml::parse_error& error) {

@@ -233,6 +233,9 @@ TEST(Plan, AMistakeGetsItsLineAndCause) {
            {"[[phase]]\nreads = 1", "line 2: \"reads\" is no setting of a [[phase]]"},
            {"[[phase]]\nread = 1\nrecords = 5", "line 3: \"records\" is no setting"},
            {"\nrecords = 2.5\n[[phase]]\nread = 1", "line 2: records must be a whole number"},
+           {"\nrecords = 1e19\n[[phase]]\nread = 1", "line 2: records must be a whole number"},
+           {"\n[[[phase]]]\nread = 1", "line 2: "},
+           {"[[phase]]\nread = é1", "line 2: "},
            {"[[phase]]\nread = '50%'", "line 2: read must be a number"},
            {"[[phase]]\nread = nan", "line 2: read must be a number"},
            {"\n[phase]\nread = 1", "line 2: a workload needs one or more phases"},
@@ -244,6 +247,12 @@ TEST(Plan, AMistakeGetsItsLineAndCause) {
            {"", "line 1: a workload needs"}}) {
     ExpectFailure([text] { ParsePlan(text, "mine.toml"); }, std::string("mine.toml: ") + cause);
   }
+}
+
+TEST(Plan, AKeyOfEndlessDepthIsRefused) {
+  std::string key = "a";
+  for (int i = 0; i < 400'000; ++i) key += ".a";
+  ExpectFailure([&] { ParsePlan(key + " = 1", "mine.toml"); }, "have 2000 dots");
 }
 
 TEST(Targets, AllSyncIfOneMustAndAnUnequalRaceIsRefused) {
