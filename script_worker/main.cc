@@ -31,10 +31,8 @@ void Limit(int resource, rlim_t most) {
 void Confine() {
   Limit(RLIMIT_NOFILE, 1);  // That one is taken, so nothing can be opened.
   Limit(RLIMIT_CORE, 0);
-#ifndef __SANITIZE_ADDRESS__  // Its own tables count, and are far larger.
-#ifndef __SANITIZE_THREAD__
+#ifndef GEMEL_IS_SANITIZED  // A sanitizer's own tables would count, and are far larger.
   Limit(RLIMIT_DATA, kMemoryLimit);
-#endif
 #endif
 }
 

@@ -28,3 +28,5 @@ endforeach()
 target_link_libraries(validate_test PRIVATE gemel_cluster_sim)
 # Round trips need a database in the process.
 target_link_libraries(transfer_test PRIVATE gemel_instance)
+
+add_subdirectory(fuzz)

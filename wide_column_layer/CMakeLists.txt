@@ -16,3 +16,9 @@ add_custom_target(gemel_hbase_thrift DEPENDS ${sources})
 add_dependencies(gemel_wide_column_layer gemel_hbase_thrift)
 target_sources(gemel_wide_column_layer PRIVATE ${sources})
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-w;-O1")
+
+# Thrift's headers cast a byte from the wire to an enum, and only then see whether it is one.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*undefined")
+  file(GLOB gateway hbase/gateway/*.cc)
+  set_property(SOURCE ${sources} ${gateway} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=enum)
+endif()
