@@ -158,15 +158,21 @@ void AddControl(CLI::App& program, ControlOptions& options) {
   AddCredentials(control, options.access);
   control.add_flag("--json", options.json, "Print the server's reply as JSON");
 
-  for (const server::ControlSummary& action : server::Controls()) {
-    const std::string name(action.name);
-    CLI::App& command = *control.add_subcommand(name, std::string(action.summary));
-    command.add_option("ARGUMENTS", options.arguments, std::string(action.arguments));
-    command.callback([&options, name] {
+  const auto add = [&](const std::string& name, std::string_view summary) {
+    return control.add_subcommand(name, std::string(summary))->callback([&options, name] {
       options.action = name;
       fmt::print("{}", AnswerToControl(options));
     });
+  };
+  for (const server::ControlSummary& action : server::Controls()) {
+    add(std::string(action.name), action.summary)
+        ->add_option("ARGUMENTS", options.arguments, std::string(action.arguments));
   }
+  add("backup", "Copy the data folder while the server runs")
+      ->add_option("DEST", options.arguments, "A new folder, on the server's machine")
+      ->required()
+      ->expected(1)
+      ->allow_extra_args(false);
 }
 
 void AddCheck(CLI::App& program) {

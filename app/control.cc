@@ -42,6 +42,17 @@ std::string PathOf(const ControlOptions& options) {
   return query.empty() ? path : httplib::append_query_params(path, query);
 }
 
+httplib::Result Send(httplib::Client& http, const ControlOptions& options, bool only_looks) {
+  if (only_looks) return http.Get(PathOf(options));
+  if (options.action != "backup") return http.Post(PathOf(options));
+
+  std::filesystem::path copy = options.arguments.front();
+  // The working folder means nothing on another machine.
+  const std::string& host = options.access.address;
+  if (!copy.empty() && (host == server::kLoopback || host == "localhost")) copy = absolute(copy);
+  return http.Put("/backup", copy.string(), "text/plain");
+}
+
 }  // namespace
 
 std::string AnswerToControl(const ControlOptions& options) {
@@ -53,8 +64,7 @@ std::string AnswerToControl(const ControlOptions& options) {
   const std::vector<server::ControlSummary> controls = server::Controls();
   const server::ControlSummary* control = sim::FindNamed(controls, options.action);
   const bool only_looks = control != nullptr && control->only_looks;
-  const std::string path = PathOf(options);
-  const httplib::Result result = only_looks ? http.Get(path) : http.Post(path);
+  const httplib::Result result = Send(http, options, only_looks);
 
   const Json reply =
       result ? Json::parse(result->body, nullptr, /*allow_exceptions=*/false) : Json();

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/inspection_json.h"
+#include "server/backup.h"
 #include "server/served_ring.h"
 
 namespace gemel::app {
@@ -94,6 +95,16 @@ ApiReply Act(Server& server, std::string_view name, const sim::Words& words) {
   return ReplyWith(kOk, reply);
 }
 
+// It is no control, so no console can reach it. Nor can a form, which cannot PUT.
+ApiReply MakeBackup(Server& server, const ApiRequest& request) {
+  if (request.method != "PUT") throw sim::BadCommand("use PUT, with the copy's path as the body");
+  if (!server.MayShowDataOf(kDocumentLayer) || !server.MayShowDataOf(kWideColumnLayer)) {
+    return ErrorReply(kForbidden, "a backup would be a way round the login. Set GEMEL_TOKEN too");
+  }
+  server::BackUp(server, request.body);
+  return ReplyWith(kOk, StatusOf(server));
+}
+
 /// `path` is NAMESPACE/KEY, and the key may have slashes of its own.
 ApiReply CallKeyValues(Server& server, const ApiRequest& request, std::string_view path,
                        const sim::Words& options) {
@@ -132,6 +143,7 @@ ApiReply Route(Server& server, const ApiRequest& request) try {
   sim::Words words;
   for (const auto& [name, value] : request.query) words.AddOption(name, value);
 
+  if (request.path == "/backup") return MakeBackup(server, request);
   constexpr std::string_view kKeys = "/kv/";
   if (request.path.starts_with(kKeys)) {
     return CallKeyValues(server, request, request.path.substr(kKeys.size()), words);

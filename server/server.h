@@ -37,6 +37,8 @@ class Server {
   /// Empty if all is in memory.
   const std::filesystem::path& folder() const { return path_; }
   bool is_temporary() const { return !data_folder_; }
+  /// Only if it is not.
+  const storage::DataFolder& data_folder() const { return *data_folder_; }
 
   Database& documents() { return *documents_; }
   Database& columns() { return *columns_; }

@@ -3,36 +3,17 @@
 #include <utility>
 
 #include "storage/data_folder.h"
-#include "storage/inspection.h"
+#include "storage/forwarding_engine.h"
 
 namespace gemel::storage {
 namespace {
 
-class DeferredEngine final : public Engine, public Inspectable {
+class DeferredEngine final : public ForwardingEngine {
  public:
-  explicit DeferredEngine(EngineOptions options) : options_(std::move(options)) {}
+  using ForwardingEngine::ForwardingEngine;
 
-  std::optional<std::string_view> Get(Space space, std::string_view key) const override {
-    return AsItIs().Get(space, key);
-  }
-  std::unique_ptr<Cursor> Scan(Space space, KeyRange range) const override {
-    return AsItIs().Scan(space, std::move(range));
-  }
-  std::unique_ptr<Reader> TakeSnapshot() override { return AsItIs().TakeSnapshot(); }
-  std::vector<Statistic> Statistics() const override { return AsItIs().Statistics(); }
-  EngineShape Shape() const override { return ShapeOf(AsItIs()); }
-  std::unique_ptr<Meter> MakeMeter() const override { return MeterOn(AsItIs()); }
-  void Flush() override { AsItIs().Flush(); }
-  void Compact() override { AsItIs().Compact(); }
-
-  Space OpenSpace(std::string_view name) override { return Made().OpenSpace(name); }
-  bool Tune(Space space, const KeyRange& range, const Tuning& tuning) override {
-    return Made().Tune(space, range, tuning);
-  }
-  void NoteGarbage(Space space, std::string_view key, std::uint64_t bytes) override {
-    Made().NoteGarbage(space, key, bytes);
-  }
-  void Write(const WriteBatch& batch) override { Made().Write(batch); }
+  void Flush() override { ForReading().Flush(); }
+  void Compact() override { ForReading().Compact(); }
 
   bool HasUncommittedWrites() const override { return real_ && real_->HasUncommittedWrites(); }
   void Commit() override {
@@ -40,21 +21,21 @@ class DeferredEngine final : public Engine, public Inspectable {
   }
 
  private:
-  Engine& AsItIs() const {
-    return real_ || std::filesystem::exists(options_.folder) ? Made() : *empty_;
+  Engine& ForReading() const override {
+    return real_ || std::filesystem::exists(options().folder) ? Made() : *empty_;
   }
+  Engine& ForWriting() override { return Made(); }
 
   Engine& Made() const try {
     if (real_) return *real_;
-    std::unique_ptr<Engine> engine = OpenEngine(options_);
-    ListInManifest(options_.folder.parent_path(), options_);
+    std::unique_ptr<Engine> engine = OpenEngine(options());
+    ListInManifest(options().folder.parent_path(), options());
     real_ = std::move(engine);
     return *real_;
   } catch (const std::system_error& error) {
     throw StorageError(error.what());
   }
 
-  EngineOptions options_;
   std::unique_ptr<Engine> empty_ = OpenEngine({.kind = EngineKind::kMemory});
   mutable std::unique_ptr<Engine> real_;
 };

@@ -1,6 +1,7 @@
 #include "cluster_sim/cluster/cluster.h"
 
 #include <algorithm>
+#include "storage/on_disk.h"
 
 namespace gemel::sim {
 namespace {
@@ -22,13 +23,31 @@ void Poll(EventQueue& events, const std::shared_ptr<const Wait>& wait) {
   events.Schedule(pause, nullptr, [&events, wait] { Poll(events, wait); });
 }
 
+void StartWhenDiskWorks(Cluster& cluster, NodeId node) {
+  cluster.kernel().events().Schedule(1s, nullptr, [&cluster, node] {
+    if (cluster.FindNode(node) != nullptr || std::ranges::count(cluster.Nodes(), node) == 0) return;
+    try {
+      storage::Engine& disk = cluster.kernel().process(node).disk();
+      disk.Commit();  // It may have a failure to get over.
+      if (const storage::OnDisk* files = AsOnDisk(disk))
+        storage::RequireRoom(files->options().folder);
+      cluster.Start(node);
+      fmt::print(stderr, "gemel: {} has started again\n", cluster.NameOf(node));
+    } catch (const std::runtime_error&) {
+      StartWhenDiskWorks(cluster, node);
+    }
+  });
+}
+
 }  // namespace
 
 Cluster::Cluster(Random& random, const KernelOptions& options) : kernel_(random, options) {
   // As Cassandra and MongoDB do. The other replicas carry on.
   kernel_.on_disk_failure = [this](NodeId node, const std::string& cause) {
+    if (!nodes_[node]) return;
     fmt::print(stderr, "gemel: {} stops, because its disk failed: {}\n", NameOf(node), cause);
     Crash(node);
+    StartWhenDiskWorks(*this, node);
   };
 }
 
@@ -45,7 +64,13 @@ bool Cluster::IsServing(NodeId node) {
 void Cluster::Start(NodeId node) {
   if (nodes_[node]) return;
   on_switch(node, true);
-  nodes_[node] = Boot(kernel_.process(node));
+  try {
+    nodes_[node] = Boot(kernel_.process(node));
+  } catch (const storage::StorageError&) {
+    on_switch(node, false);
+    kernel_.SwitchOff(node);
+    throw;
+  }
   kernel_.SwitchOn(node);
 }
 

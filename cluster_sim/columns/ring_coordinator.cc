@@ -4,6 +4,7 @@
 
 #include "cluster_sim/columns/reads.h"
 #include "cluster_sim/columns/replica_writes.h"
+#include "storage/on_disk.h"
 #include "wide_column_layer/types/calendar.h"
 
 namespace gemel::sim {
@@ -15,6 +16,11 @@ using Decided = SerialOperation::Decided;
 
 Finish Finishing(const AnswerPtr& answer) {
   return [answer](const std::optional<CqlError>& error) { answer->Finish(error); };
+}
+
+void RefuseIfDiskIsLow(const cql::Node& node) {
+  const std::optional<std::string> reason = storage::ReasonToSpareDisk(node.engine());
+  if (reason) throw CqlError(cql::ErrorCode::kServer, *reason);
 }
 
 // Gathers the rows that a statement needs, and has it make its write from them.
@@ -74,6 +80,7 @@ AnswerPtr RingCoordinator::Read(const cql::ReadCommand& command, const cql::Read
 
 AnswerPtr RingCoordinator::Write(cql::Mutation mutation, const cql::WriteOptions& options) {
   if (mutation.empty()) return nullptr;
+  RefuseIfDiskIsLow(local.node());
   CheckViewKeys(local.node(), mutation);
   const auto answer = std::make_shared<Answer>();
   const bool are_increments = mutation.front().table->has_counters;
@@ -104,6 +111,7 @@ void RingCoordinator::WriteRows(std::vector<StoredRow> rows, const cql::WriteOpt
 
 AnswerPtr RingCoordinator::Update(std::span<const cql::ReadCommand> reads,
                                   const cql::WriteOptions& options, cql::Decide decide) {
+  RefuseIfDiskIsLow(local.node());
   const auto answer = std::make_shared<Answer>();
   answer->decide = [this, decide = std::move(decide)](cql::Replica& current, Timestamp timestamp) {
     cql::Mutation mutation = decide(current, timestamp);

@@ -96,7 +96,11 @@ void Kernel::CommitWriters() {
     Process& writer = process(writers_.back());
     writers_.pop_back();
     writer.is_listed_as_writer_ = false;
-    if (writer.is_running() && writer.disk().HasUncommittedWrites()) writer.disk().Commit();
+    try {
+      if (writer.is_running() && writer.disk().HasUncommittedWrites()) writer.disk().Commit();
+    } catch (const storage::StorageError& failure) {
+      ReportDiskFailure(writer.id(), failure.what());
+    }
   }
 }
 
@@ -160,6 +164,7 @@ void Kernel::Transmit(NodeId from, Process::Envelope envelope) {
 void Kernel::ReportDiskFailure(NodeId node, const std::string& cause) {
   // Pausing keeps it from acting on writes that may be lost.
   Pause(node);
+  trace_.Count("disk failed");
   events_.Schedule(Duration::zero(), nullptr,
                    [this, node, cause] { on_disk_failure(node, cause); });
 }

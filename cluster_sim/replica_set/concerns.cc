@@ -7,6 +7,7 @@
 #include "document_layer/commands/dispatch.h"
 #include "document_layer/commands/operations.h"
 #include "document_layer/store/transaction.h"
+#include "storage/on_disk.h"
 
 namespace gemel::sim::replication {
 namespace {
@@ -146,6 +147,10 @@ Task Concerns::Admit(Request& request) {
       // A client that awaits no reply can be told in no other way.
       if (request.message.awaits_no_reply) request.sequel = document::Sequel::kHangUp;
       Fail(Code::kNotWritablePrimary, "not primary");
+    }
+    if (request.role == document::Role::kWrites) {
+      const auto reason = storage::ReasonToSpareDisk(local_.process().disk());
+      if (reason) Fail(Code::kInternalError, "{}", *reason);
     }
     request.writes_in_term = local_.term();
     // Until then the old primary's commit may yet come back, and "it was aborted" would be untrue.

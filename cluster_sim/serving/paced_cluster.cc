@@ -76,6 +76,14 @@ void PacedCluster::Commit() {
   has_caught_up_this_turn_ = false;
   // The turn's replies go out next, even if a node's own sync is still in the queue.
   cluster_.kernel().CommitWriters();
+
+  // A node may have met its failure earlier in the turn, after it had built a reply.
+  const Counts& counts = cluster_.kernel().trace().counts();
+  const auto failures = counts.find("disk failed");
+  if (failures != counts.end() &&
+      std::exchange(disk_failures_, failures->second) < failures->second) {
+    throw storage::StorageError("a node's disk has failed");
+  }
 }
 
 Duration PacedCluster::UntilTickIsDue() const {

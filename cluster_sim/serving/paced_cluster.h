@@ -36,6 +36,7 @@ class PacedCluster final : public Service {
 
   Cluster& cluster_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::uint64_t disk_failures_ = 0;
   bool has_caught_up_this_turn_ = false;
 };
 

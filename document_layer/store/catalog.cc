@@ -1,6 +1,7 @@
 #include "document_layer/store/catalog.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/strings.h"
 #include "document_layer/aggregate/editing.h"
@@ -38,7 +39,19 @@ class Outside {
   Transaction* transaction_;
 };
 
-void EraseCollection(const Collection& collection, storage::WriteBatch& batch) {
+/// Erases the entries of half-built indexes that storage still lists and `collection` does not.
+void EraseAbandoned(const Store& store, const Collection& collection, storage::WriteBatch& batch) {
+  const std::string key = CatalogKey(collection.database, collection.name);
+  const std::optional<std::string_view> entry = store.Get(key);
+  if (!entry) return;
+  for (const IndexId id : UnreadyIndexesIn(Document(*entry))) {
+    if (std::ranges::count(collection.indexes, id, &Index::id) > 0) continue;
+    batch.EraseRange(kDefaultSpace, KeyRange::WithPrefix(IndexPrefix(id)));
+  }
+}
+
+void EraseCollection(const Store& store, const Collection& collection, storage::WriteBatch& batch) {
+  EraseAbandoned(store, collection, batch);
   batch.Erase(kDefaultSpace, CatalogKey(collection.database, collection.name));
   batch.EraseRange(kDefaultSpace, KeyRange::WithPrefix(RecordPrefix(collection.id)));
   for (const auto& index : collection.indexes) {
@@ -73,6 +86,7 @@ Catalog::Databases& Catalog::databases() {
 
 void Catalog::Load() {
   const Outside outside(store_);
+  const bool has_loaded_before = next_id_ > 1;
   if (const auto stored = store_.Get(kNextIdKey)) {
     next_id_ = std::max(next_id_, LoadBig<std::uint32_t>(stored->data()));
   }
@@ -94,7 +108,12 @@ void Catalog::Load() {
   }
   databases_ = std::move(loaded);
   try {
-    for (const auto& collection : all) Recover(*collection);
+    for (const auto& collection : all) {
+      // A full disk leads to a reload, and no read would succeed if that had to write. So the
+      // half-built waits for the collection's next redefinition, or for the next start.
+      if (has_loaded_before) std::erase_if(collection->indexes, std::not_fn(&Index::ready));
+      if (!has_loaded_before || !collection->is_draft) Recover(*collection);
+    }
   } catch (...) {
     Forget();
     throw;
@@ -230,7 +249,7 @@ void Catalog::SetOptions(Collection& collection, Document options) {
 
 void Catalog::Drop(Collection& collection) {
   storage::WriteBatch batch;
-  EraseCollection(collection, batch);
+  EraseCollection(store_, collection, batch);
   bson::Arena arena;
   Write(collection, batch, MakeDocument(arena, {{"drop", collection.name}}));
   Unlist(collection);
@@ -252,7 +271,8 @@ void Catalog::Rename(Collection& collection, std::string_view database, std::str
   CheckNewName(database, name);
   storage::WriteBatch batch;
   const std::shared_ptr<Collection> replaced = Find(database, name);
-  if (replaced != nullptr) EraseCollection(*replaced, batch);
+  if (replaced != nullptr) EraseCollection(store_, *replaced, batch);
+  EraseAbandoned(store_, collection, batch);
   batch.Erase(kDefaultSpace, CatalogKey(collection.database, collection.name));
   const auto renamed = std::make_shared<Collection>(collection);
   renamed->database = database;
@@ -336,6 +356,7 @@ void Catalog::Save(Collection& collection, storage::WriteBatch batch) {
 void Catalog::PutEntry(Collection& collection, storage::WriteBatch& batch) const {
   collection.plans.Clear();
   if (collection.is_uncommitted) return;
+  EraseAbandoned(store_, collection, batch);
   batch.Put(kDefaultSpace, CatalogKey(collection.database, collection.name),
             EncodeEntry(collection));
 }

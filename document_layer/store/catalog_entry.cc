@@ -71,4 +71,13 @@ std::shared_ptr<Collection> DecodeEntry(std::string_view key, Document entry) {
   return collection;
 }
 
+std::vector<IndexId> UnreadyIndexesIn(Document entry) {
+  std::vector<IndexId> ids;
+  for (const Value index : entry.Get("indexes").elements()) {
+    const Document fields = index.document();
+    if (!fields.Get("ready").boolean()) ids.push_back(fields.Get("id").integer());
+  }
+  return ids;
+}
+
 }  // namespace gemel::document

@@ -15,5 +15,6 @@ std::shared_ptr<Collection> MakeCollection(std::string_view database, std::strin
 
 std::string EncodeEntry(const Collection& collection);
 std::shared_ptr<Collection> DecodeEntry(std::string_view key, bson::Document entry);
+std::vector<IndexId> UnreadyIndexesIn(bson::Document entry);
 
 }  // namespace gemel::document

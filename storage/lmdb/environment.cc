@@ -19,12 +19,16 @@ namespace {
 
 constexpr std::size_t kFirstMapBytes = std::size_t{4} << 20;
 constexpr std::size_t kLargestGrowthBytes = std::size_t{1} << 30;
+constexpr std::size_t kLeastGrowthBytes = std::size_t{1} << 20;
+// Room for the first thousand snapshots.
+constexpr std::size_t kLockBytesToReserve = std::size_t{64} << 10;
 constexpr std::size_t kLeastBytesForHugePages = std::size_t{16} << 20;
 constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
 constexpr std::size_t kBytesToPrepare = 16 * kHugePageBytes;
 constexpr unsigned kMostSpaces = 256;
 constexpr unsigned kMostSnapshots = 1 << 15;
 
+constexpr std::string_view kLockFile = "lock.mdb";
 constexpr std::string_view kCopyFolder = "compacting";
 
 unsigned FlagsFor(const fs::path& folder, Durability durability, Purpose purpose) {
@@ -48,6 +52,8 @@ Environment::Environment(fs::path folder, Durability durability, Purpose purpose
   const bool is_new = !fs::exists(folder_ / kDataFile);
   fs::create_directories(folder_);
   fs::remove_all(folder_ / kCopyFolder);
+  // LMDB maps this file for writing.
+  if (is_new) RandomAccessFile(folder_ / kLockFile, O_RDWR | O_CREAT).Reserve(kLockBytesToReserve);
   Open();
   if (is_new && durability_ == Durability::kSynced) {
     SyncPath(folder_ / kDataFile);
@@ -73,14 +79,15 @@ void Environment::Open() {
 
 void Environment::ReserveOnDisk(std::size_t bytes) const {
   if (durability_ == Durability::kSynced) return;
-  int descriptor = -1;
-  ThrowIfFailed(mdb_env_get_fd(handle_.get(), &descriptor));
-  ThrowIfFailed(posix_fallocate(descriptor, 0, static_cast<off_t>(bytes)));
+  RandomAccessFile(folder_ / kDataFile, O_RDWR).Reserve(bytes);
 }
 
 void Environment::Grow() {
   const std::size_t mapped = Info().me_mapsize;
-  const std::size_t wanted = mapped + std::min(mapped, kLargestGrowthBytes);
+  // A map that is reserved takes at most half of what is left of its disk.
+  const std::size_t room = is_synced() ? mapped : fs::space(folder_).available / 2;
+  const std::size_t step = std::min({mapped, room, kLargestGrowthBytes});
+  const std::size_t wanted = mapped + std::max(step - step % kLeastGrowthBytes, kLeastGrowthBytes);
   ReserveOnDisk(wanted);
   ForgetMap();
   // The old map is gone by the time this can fail, so there would be nothing left to read from.
@@ -139,21 +146,41 @@ char* Environment::MapAddress() const {
   return page - LoadLittle<std::size_t>(page) * PageBytes();
 }
 
-void Environment::Rewrite() {
-  const fs::path copy = folder_ / kCopyFolder;
-  fs::create_directory(copy);
-  if (const int code = mdb_env_copy2(handle_.get(), copy.c_str(), MDB_CP_COMPACT)) {
-    fs::remove_all(copy);
-    ThrowIfFailed(code);
-  }
-  if (durability_ == Durability::kSynced) SyncPath(copy / kDataFile);
-  fs::rename(copy / kDataFile, folder_ / kDataFile);
+bool Environment::HasPanicked() const {
+  MDB_txn* transaction = nullptr;
+  const int code = mdb_txn_begin(handle_.get(), nullptr, MDB_RDONLY, &transaction);
+  mdb_txn_abort(transaction);
+  return code == MDB_PANIC;
+}
 
+void Environment::Reopen() {
   ForgetMap();
   handle_.reset();
   Open();
-  fs::remove(copy);
-  if (durability_ == Durability::kSynced) SyncPath(folder_);
+}
+
+void Environment::Rewrite() {
+  const fs::path copy = folder_ / kCopyFolder;
+  std::error_code ignored;
+  try {
+    fs::create_directory(copy);
+    ThrowIfFailed(mdb_env_copy2(handle_.get(), copy.c_str(), MDB_CP_COMPACT));
+    // Reserving comes first, while a failure still leaves the old file.
+    const RandomAccessFile file(copy / kDataFile, O_RDWR);
+    is_synced() ? file.Sync() : file.Reserve(kFirstMapBytes);
+    fs::rename(copy / kDataFile, folder_ / kDataFile);
+  } catch (const std::runtime_error& failure) {
+    fs::remove_all(copy, ignored);
+    throw StorageError("cannot compact " + (folder_ / kDataFile).string() + ": " + failure.what());
+  }
+  fs::remove(copy, ignored);
+  has_unsynced_name_ = is_synced();
+  Reopen();
+}
+
+void Environment::SyncName() {
+  if (has_unsynced_name_) RandomAccessFile(folder_, O_RDONLY).Sync();
+  has_unsynced_name_ = false;
 }
 
 MDB_envinfo Environment::Info() const {

@@ -35,9 +35,17 @@ class Environment {
   /// for the pages that come next.
   void PrepareNextPages();
 
-  /// Replaces the file by a copy without free pages. There must be no transaction at all, and
-  /// databases have to be opened again.
+  /// Whether LMDB has failed to write a meta page. It then refuses all, even reads, until Reopen.
+  bool HasPanicked() const;
+  /// There must be no transaction at all, and databases have to be opened again.
+  void Reopen();
+
+  /// Replaces the file by a copy without free pages. It ends with a Reopen.
   void Rewrite();
+  /// Comes before each write, since Rewrite leaves the file's new name unsynced.
+  void SyncName();
+
+  std::size_t PageBytes() const;
 
   bool is_synced() const { return durability_ == Durability::kSynced; }
   MDB_envinfo Info() const;
@@ -48,12 +56,12 @@ class Environment {
   void AskForHugePages();
   void ForgetMap();
   char* MapAddress() const;
-  std::size_t PageBytes() const;
   TransactionHandle Begin(unsigned flags) const;
 
   std::filesystem::path folder_;
   Durability durability_;
   unsigned flags_;
+  bool has_unsynced_name_ = false;
   EnvironmentHandle handle_;
   // Of a large, unsynced map. Otherwise it is empty.
   std::span<char> map_;

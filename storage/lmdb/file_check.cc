@@ -26,7 +26,6 @@ namespace {
 
 using PageNumber = std::uint64_t;
 constexpr PageNumber kNoPage = UINT64_MAX;
-constexpr PageNumber kMetaPages = 2;
 
 enum PageKind : std::uint16_t { kBranch = 1, kLeaf = 2, kOverflow = 4, kMeta = 8 };
 
@@ -330,8 +329,9 @@ void DisownOlderMetaPage(const fs::path& file) try {
   open_file.WriteAt(older.header.number * older.free_list.page_bytes,
                     {reinterpret_cast<const char*>(&older), sizeof older});
   open_file.Sync();
-} catch (const Damage& damage) {
-  FailAsDamaged(file, damage.what());
+} catch (const std::runtime_error& failure) {
+  // It is likely, on a disk that is failing. The next commit overwrites the page in any case.
+  fmt::print(stderr, "gemel: a meta page was not cleared: {}\n", failure.what());
 }
 
 }  // namespace gemel::storage::lmdb

@@ -14,6 +14,8 @@
 
 namespace gemel::storage::lmdb {
 
+inline constexpr std::uint64_t kMetaPages = 2;
+
 struct FileFacts {
   std::uint64_t sum_of_entries = 0;
   bool has_databases = false;
@@ -23,8 +25,8 @@ struct FileFacts {
 /// in it, as far as LMDB is concerned.
 FileFacts CheckDataFile(const std::filesystem::path& file);
 
-/// For after LMDB has failed to write a meta page. It puts back only the page's number, so the rest
-/// might later pass for a commit that has been lost.
+/// For after LMDB has failed to write a meta page. It puts back only the commit's number, so the
+/// rest might later pass for a commit that has been lost.
 void DisownOlderMetaPage(const std::filesystem::path& file);
 
 }  // namespace gemel::storage::lmdb

@@ -3,6 +3,7 @@
 
 #include <lmdb.h>
 
+#include <cerrno>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -24,12 +25,19 @@ using CursorHandle = std::unique_ptr<MDB_cursor, Closer>;
 /// The file has outgrown its memory map. The engine catches this, grows the map and tries again.
 struct MapFull : std::exception {};
 
+/// It does not name the file yet.
+struct LibraryError : StorageError {
+  using StorageError::StorageError;
+};
+
 inline void ThrowIfFailed(int code) {
   if (code == MDB_SUCCESS) [[likely]] {
     return;
   }
   if (code == MDB_MAP_FULL) throw MapFull();
-  throw StorageError(std::string("LMDB: ") + mdb_strerror(code));
+  // LMDB gives EIO for any write that comes up short.
+  throw LibraryError(std::string("LMDB: ") + mdb_strerror(code) +
+                     (code == EIO ? ", or the disk is full" : ""));
 }
 
 inline bool Found(int code) {

@@ -9,6 +9,7 @@
 // between, the engine's own Commit only appends to a log (redo_log.h).
 #include "storage/lmdb/lmdb_engine.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,6 +17,7 @@
 #include <span>
 #include <utility>
 
+#include "base/check.h"
 #include "storage/basic_engine.h"
 #include "storage/engine_facts.h"
 #include "storage/inspection.h"
@@ -25,6 +27,7 @@
 #include "storage/lmdb/redo_log.h"
 #include "storage/lmdb/tree_cursor.h"
 #include "storage/lmdb/write_transaction.h"
+#include "storage/on_disk.h"
 
 namespace gemel::storage {
 namespace lmdb {
@@ -100,13 +103,13 @@ class TreeMeter final : public Meter {
   std::uint64_t depth_;
 };
 
-class LmdbEngine final : public BasicEngine, public Inspectable {
+class LmdbEngine final : public BasicEngine, public Inspectable, public OnDisk {
  public:
   LmdbEngine(const EngineOptions& options, Purpose purpose, std::unique_ptr<EntrySum> sum)
-      : environment_(options.folder, options.durability, purpose),
+      : options_(options),
+        environment_(options.folder, options.durability, purpose),
         log_(options.folder),
-        sum_(std::move(sum)),
-        merge_(options.merge) {
+        sum_(std::move(sum)) {
     OpenDatabases();
     logged_ = log_.Recover(environment_.Info().me_last_txnid);
     if (!logged_.empty()) Transact([] {});
@@ -168,6 +171,25 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
     return std::make_unique<TreeMeter>(*this, Shape().trees.front().depth);
   }
 
+  const EngineOptions& options() const override { return options_; }
+
+  // While a reader pins the last checkpoint, only the meta pages and free pages can change.
+  FrozenFiles Freeze() const override {
+    const std::shared_ptr<MDB_txn> pin = environment_.BeginRead();
+    pinned_.emplace_back(pin);
+    FrozenFiles frozen{.pin = pin};
+    auto data = std::make_unique<RandomAccessFile>(options_.folder / kDataFile, O_RDONLY);
+    std::string meta_pages = data->ReadAt(0, kMetaPages * environment_.PageBytes());
+    const std::uint64_t size = data->Size();
+    frozen.files.push_back({std::string(kDataFile), std::move(meta_pages), std::move(data), size});
+    if (logged_.empty()) return frozen;
+    for (const std::string_view name : {kLogFile, kLedgerFile}) {
+      const std::filesystem::path file = options_.folder / name;
+      if (exists(file)) frozen.files.push_back({std::string(name), ReadFile(file)});
+    }
+    return frozen;
+  }
+
  private:
   MDB_txn* CurrentTransaction() const {
     if (writing_) return writing_->get();
@@ -196,6 +218,10 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
     StopReading();
     try {
       while (!Attempt(step)) environment_.Grow();
+    } catch (const LibraryError& failure) {
+      DropUncommitted();
+      throw StorageError(
+          fmt::format("{}: {}", (options_.folder / kDataFile).string(), failure.what()));
     } catch (...) {
       DropUncommitted();
       throw;
@@ -207,12 +233,27 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
     StopWriting();
     uncommitted_.Clear();
     try {
+      if (!IsPinned() && environment_.HasPanicked()) RecoverFromPanic();
       while (!logged_.empty() && !Attempt([] {})) environment_.Grow();
     } catch (...) {
       StopWriting();
       throw;
     }
   }
+
+  void RecoverFromPanic() try {
+    environment_.Reopen();
+    // This commits, so what is logged must stay out of it.
+    WriteBatch logged = std::exchange(logged_, {});
+    OpenDatabases();
+    logged_ = std::move(logged);
+    DisownOlderMetaPage(options_.folder / kDataFile);
+  } catch (const StorageError& failure) {
+    // Opening writes nothing. If the file cannot even be read, there is nothing left to serve.
+    Abort(failure.what());
+  }
+
+  bool IsPinned() const { return !std::ranges::all_of(pinned_, &std::weak_ptr<MDB_txn>::expired); }
 
   template <class Step>
   bool Attempt(Step step) {
@@ -246,7 +287,10 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
   }
 
   void Apply(const WriteBatch& batch) override {
-    Transact([&] { ApplyChanges(batch); });
+    Transact([&] {
+      environment_.SyncName();
+      ApplyChanges(batch);
+    });
     uncommitted_.Append(batch);
   }
 
@@ -276,7 +320,7 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
       switch (change.kind) {
         case Change::Kind::kMerge:
           if (const auto old_value = tree.Get(change.key)) {
-            writer.Put(change.key, merge_(std::array{*old_value, change.value}));
+            writer.Put(change.key, options_.merge(std::array{*old_value, change.value}));
             break;
           }
           [[fallthrough]];
@@ -350,17 +394,15 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
 
   void CompactFiles() override {
     StopReading();
-    if (!std::ranges::all_of(pinned_, &std::weak_ptr<MDB_txn>::expired)) {
-      throw StorageError("LMDB cannot compact its file while a snapshot is open");
-    }
+    if (IsPinned()) throw StorageError("LMDB cannot compact its file during a snapshot or backup");
     environment_.Rewrite();
     OpenDatabases();
   }
 
+  EngineOptions options_;
   Environment environment_;
   RedoLog log_;
   std::unique_ptr<EntrySum> sum_;  // Null if the file is not meant to last.
-  MergeFunction merge_;
   Databases databases_;
 
   // Since the last checkpoint: the transaction, and a copy of its writes up to and after Commit.
@@ -371,7 +413,7 @@ class LmdbEngine final : public BasicEngine, public Inspectable {
   bool has_written_ = false;
   // Serves reads between writes. Snapshots of one state share it, and so one reader slot.
   mutable std::shared_ptr<MDB_txn> reading_;
-  std::vector<std::weak_ptr<MDB_txn>> pinned_;
+  mutable std::vector<std::weak_ptr<MDB_txn>> pinned_;
   mutable Fingers fingers_;  // In whichever of the two transactions is current.
   mutable RecentPlaces places_;
   mutable PageTrail trail_;

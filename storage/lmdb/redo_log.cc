@@ -96,12 +96,15 @@ WriteBatch RedoLog::Recover(TransactionId last) try {
     ReadChanges(record->changes, batch);
     offset += kHeaderSize + record->changes.size();
   }
-  if (record && record->follows > last) {
+  const Ledger::Entry* synced = ledger_.Find(kLogFile);
+  if ((record && record->follows > last) || (synced != nullptr && synced->mark > last)) {
     throw StorageError(fmt::format("{} is damaged: it lacks writes that {} builds on",
                                    (path_.parent_path() / "data.mdb").string(), path_.string()));
   }
-  if (HasRecordAfter(log, offset, last)) {
-    throw StorageError(fmt::format("{} is damaged at byte {}", path_.string(), offset));
+  const bool has_lost_end = synced != nullptr && synced->mark == last && synced->bytes > offset;
+  if (has_lost_end || HasRecordAfter(log, offset, last)) {
+    throw StorageError(
+        fmt::format("{} is damaged or cut short at byte {}", path_.string(), offset));
   }
   if (batch.empty()) return batch;
 
@@ -129,7 +132,8 @@ void RedoLog::Append(TransactionId last, const WriteBatch& batch) try {
   StoreLittle(&record_[kSizeAt], static_cast<std::uint32_t>(record.changes.size()));
   file_.value().Write(record_);
   end_ += record_.size();
-} catch (const std::system_error& error) {
+  ledger_.Note({std::string(kLogFile), end_, last});
+} catch (const std::runtime_error& error) {
   file_.reset();
   throw StorageError(error.what());
 }
@@ -145,6 +149,7 @@ void RedoLog::Rewind(TransactionId last) {
 void RedoLog::Clear() try {
   file_.reset();
   follows_.reset();
+  ledger_.Forget(kLogFile);
   if (fs::remove(path_)) SyncPath(path_.parent_path());
 } catch (const std::system_error& error) {
   throw StorageError(error.what());

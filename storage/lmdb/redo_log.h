@@ -17,6 +17,7 @@
 #include <string>
 
 #include "base/files.h"
+#include "storage/ledger.h"
 #include "storage/write_batch.h"
 
 namespace gemel::storage::lmdb {
@@ -28,10 +29,12 @@ using TransactionId = std::uint64_t;
 /// Failures throw StorageError.
 class RedoLog {
  public:
-  explicit RedoLog(const std::filesystem::path& folder) : path_(folder / kLogFile) {}
+  explicit RedoLog(const std::filesystem::path& folder)
+      : path_(folder / kLogFile), ledger_(folder) {}
 
   /// The changes that were logged after `last`, which is the newest transaction in the data file. A
-  /// torn last record is a crash, and damage before it is an error.
+  /// torn last record is a crash, unless the ledger knows it to have been synced. Damage is an
+  /// error.
   WriteBatch Recover(TransactionId last);
 
   /// False after a recovery or a failure, until LMDB has committed again. Also false for changes
@@ -48,6 +51,7 @@ class RedoLog {
   void Rewind(TransactionId last);
 
   std::filesystem::path path_;
+  Ledger ledger_;  // Its mark is the transaction that the records follow.
   std::optional<TransactionId> follows_;
   std::optional<FileHandle> file_;  // Open at `end_`, if the log can be continued.
   std::size_t end_ = 0;

@@ -19,8 +19,10 @@
 #include "storage/cache/value_cache.h"
 #include "storage/engine_facts.h"
 #include "storage/rocksdb/family_reader.h"
+#include "storage/rocksdb/guarded_files.h"
 #include "storage/rocksdb/instruments.h"
 #include "storage/rocksdb/reclaimer.h"
+#include "storage/rocksdb/reopening_engine.h"
 #include "storage/rocksdb/settings.h"
 #include "storage/rocksdb/status.h"
 
@@ -64,11 +66,11 @@ struct RowCaches {
   std::uint64_t misses() const { return values.misses() + runs.misses(); }
 };
 
-class RocksdbEngine final : public BasicEngine, public Inspectable {
+class RocksdbEngine final : public BasicEngine, public Inspectable, public OnDisk {
  public:
-  /// With a `refusal` it only reads, and gives that as the reason.
-  RocksdbEngine(const EngineOptions& options, std::optional<std::string> refusal)
-      : refusal_(std::move(refusal)),
+  RocksdbEngine(const EngineOptions& options, Opening opening)
+      : options_(options),
+        opening_(std::move(opening)),
         settings_(options),
         newest_(Open(options.folder), {}, FamilyReader::Moment::kAlwaysNewest, open_cursors()),
         reclaimer_(*database_) {
@@ -145,14 +147,18 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
     return MakeLsmMeter(*this, newest_, {covers, misses});
   }
 
+  const EngineOptions& options() const override { return options_; }
+  FrozenFiles Freeze() const override { return FreezeGuardedFiles(*database_); }
+
   void ReadAllBlocks() const { ThrowIfFailed(database_->VerifyChecksum()); }
 
  private:
   rocksdb::DB& Open(const std::filesystem::path& folder) {
-    std::filesystem::create_directories(folder);
+    std::error_code ignored;  // RocksDB says so.
+    std::filesystem::create_directories(folder, ignored);
     std::vector<std::string> names{rocksdb::kDefaultColumnFamilyName};
     if (std::filesystem::exists(folder / "CURRENT")) {
-      ThrowIfFailed(rocksdb::DB::ListColumnFamilies(settings_.database(), folder, &names));
+      RequireOpened(rocksdb::DB::ListColumnFamilies(settings_.database(), folder, &names));
     }
 
     std::vector<rocksdb::ColumnFamilyDescriptor> descriptors;
@@ -164,12 +170,30 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
     rocksdb::DB* database = nullptr;
     rocksdb::DBOptions options = settings_.database();
     options.listeners.push_back(compaction_log_);
-    ThrowIfFailed(
-        refusal_ ? rocksdb::DB::OpenForReadOnly(options, folder, descriptors, &handles, &database)
-                 : rocksdb::DB::Open(options, folder, descriptors, &handles, &database));
+    options.avoid_flush_during_recovery = opening_.keeps_logs;
+    RequireOpened(
+        opening_.refusal
+            ? rocksdb::DB::OpenForReadOnly(options, folder, descriptors, &handles, &database)
+            : rocksdb::DB::Open(options, folder, descriptors, &handles, &database));
     database_.reset(database);
     for (rocksdb::ColumnFamilyHandle* handle : handles) Adopt(handle);
     return *database_;
+  }
+
+  // RocksDB does not always say which file it stumbled on.
+  void RequireOpened(const rocksdb::Status& status) const {
+    if (status.ok()) return;
+    throw StorageError("cannot open " + options_.folder.string() + ": " + status.ToString());
+  }
+
+  void RequireWritable() const {
+    if (opening_.refusal) throw StorageError(*opening_.refusal);
+  }
+
+  /// Also gets over a flush or compaction that has failed. That begins with a flush.
+  void Resume() {
+    RequireWritable();
+    ThrowIfFailed(database_->Resume());
   }
 
   Family& Adopt(rocksdb::ColumnFamilyHandle* handle) {
@@ -181,6 +205,7 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
 
   Family& FindOrMakeFamily(const std::string& name) {
     if (const auto found = families_.find(name); found != families_.end()) return found->second;
+    Resume();
     rocksdb::ColumnFamilyHandle* handle = nullptr;
     ThrowIfFailed(
         database_->CreateColumnFamily(settings_.ForFamily(TuningOfFamily(name)), name, &handle));
@@ -251,8 +276,17 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
   }
 
   void WriteTranslated() {
+    RequireWritable();
     newest_.DropIdleIterators();
-    ThrowIfFailed(database_->Write(write_options_, &batch_));
+    rocksdb::Status status = database_->Write(write_options_, &batch_);
+    if (status.severity() == rocksdb::Status::kHardError) [[unlikely]] {
+      std::uint64_t memtable_bytes = 0;
+      database_->GetAggregatedIntProperty("rocksdb.cur-size-all-mem-tables", &memtable_bytes);
+      RequireRoom(options_.folder, memtable_bytes);
+      Resume();
+      status = database_->Write(write_options_, &batch_);
+    }
+    ThrowIfFailed(status);
     for (Family* family : std::exchange(erased_from_, {})) ReclaimIfWorthIt(*family);
   }
 
@@ -326,6 +360,7 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
 
   void FlushFiles() override {
     reclaimer_.Wait();
+    Resume();
     newest_.DropIdleIterators();
     for (const auto& [name, family] : families_) {
       ThrowIfFailed(database_->Flush({}, family.handle.get()));
@@ -339,7 +374,8 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
     }
   }
 
-  std::optional<std::string> refusal_;
+  EngineOptions options_;
+  Opening opening_;
 
   // Each of these needs those before it.
   Settings settings_;
@@ -359,11 +395,17 @@ class RocksdbEngine final : public BasicEngine, public Inspectable {
 }  // namespace rocks
 
 std::unique_ptr<Engine> OpenRocksdbEngine(const EngineOptions& options) {
-  return std::make_unique<rocks::RocksdbEngine>(options, std::nullopt);
+  const auto open = [](const EngineOptions& same, const rocks::Opening& opening) {
+    return std::make_unique<rocks::RocksdbEngine>(same, opening);
+  };
+  // With no log, closing after a failure would lose the memtables.
+  if (options.durability == Durability::kUnsynced) return open(options, {});
+  return rocks::OpenAndReopen(options, open);
 }
 
 std::unique_ptr<Engine> OpenRocksdbToCheck(const EngineOptions& options) {
-  auto engine = std::make_unique<rocks::RocksdbEngine>(options, "the folder is being checked");
+  auto engine = std::make_unique<rocks::RocksdbEngine>(
+      options, rocks::Opening{"the folder is being checked"});
   engine->ReadAllBlocks();
   return engine;
 }

@@ -1,12 +1,15 @@
 #include "storage/rocksdb/settings.h"
 
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/listener.h>
 #include <rocksdb/merge_operator.h>
 #include <rocksdb/table.h>
 
 #include <array>
+#include <cstdio>
 #include <limits>
 
+#include "storage/rocksdb/guarded_files.h"
 #include "storage/rocksdb/unsynced_files.h"
 
 namespace gemel::storage::rocks {
@@ -16,6 +19,8 @@ constexpr std::size_t kBlockCacheBytes = std::size_t{256} << 20;
 // Over all families.
 constexpr std::size_t kMostMemtableBytes = std::size_t{256} << 20;
 constexpr std::size_t kMostLogBytes = std::size_t{256} << 20;
+
+constexpr std::size_t kLongestLogLine = 1000;
 
 // In the order of Compression.
 constexpr std::array kCompressions{rocksdb::kNoCompression, rocksdb::kLZ4Compression,
@@ -57,6 +62,35 @@ class MergeAdapter final : public rocksdb::MergeOperator {
   MergeFunction merge_;
 };
 
+// In place of RocksDB's file LOG. Debian's build aborts if it writes to that after a write has
+// failed.
+class ErrorPrinter final : public rocksdb::Logger {
+ public:
+  ErrorPrinter() : Logger(rocksdb::InfoLogLevel::ERROR_LEVEL) {}
+
+  using Logger::Logv;
+  void LogHeader(const char* /*format*/, va_list /*arguments*/) override {}
+  void Logv(const char* format, va_list arguments) override {
+    std::array<char, kLongestLogLine> line{};
+    std::vsnprintf(line.data(), line.size(), format, arguments);
+    std::fprintf(stderr, "gemel: RocksDB: %s\n", line.data());
+  }
+};
+
+// Left alone, RocksDB takes most failures of a flush or compaction as final. After the others it
+// goes on taking writes until it must stall them, and with them the thread that serves reads. A
+// hard error refuses writes at once, until the engine calls Resume.
+class ResumableFailures final : public rocksdb::EventListener {
+ public:
+  void OnBackgroundError(rocksdb::BackgroundErrorReason, rocksdb::Status* failure) override {
+    if (failure->IsIOError()) *failure = {*failure, rocksdb::Status::kHardError};
+  }
+  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason, rocksdb::Status,
+                            bool* recovers_by_itself) override {
+    *recovers_by_itself = false;
+  }
+};
+
 // What RocksDB calls universal compaction merges sorted runs that are neighbours in age and alike
 // in size. Its FIFO style looks more like time windows, but drops old files whether or not their
 // data is live.
@@ -86,18 +120,18 @@ Settings::Settings(const EngineOptions& options)
   database_.max_file_opening_threads = 1;
   database_.stats_dump_period_sec = 0;
   database_.stats_persist_period_sec = 0;
-  database_.info_log_level = rocksdb::InfoLogLevel::WARN_LEVEL;
-  database_.keep_log_file_num = 2;
+  database_.info_log = std::make_shared<ErrorPrinter>();
   // Otherwise an idle database holds tens of megabytes of disk for its log.
   database_.allow_fallocate = false;
   database_.db_write_buffer_size = kMostMemtableBytes;
   // The families share the log, and one that is seldom written would keep all of it alive.
   database_.max_total_wal_size = kMostLogBytes;
 
-  if (options.durability == Durability::kUnsynced) {
-    unsynced_environment_ = MakeUnsyncedEnvironment();
-    database_.env = unsynced_environment_.get();
-  }
+  database_.listeners.push_back(std::make_shared<ResumableFailures>());
+
+  environment_ = options.durability == Durability::kSynced ? MakeGuardedEnvironment(options.folder)
+                                                           : MakeUnsyncedEnvironment();
+  database_.env = environment_.get();
 
   // A read that has to look at every level can then skip the memtable's skip list.
   family_.memtable_whole_key_filtering = true;

@@ -14,6 +14,7 @@ namespace gemel::storage::rocks {
 /// Must outlive the database that was opened with it.
 class Settings {
  public:
+  /// Throws StorageError if a log is damaged: see guarded_files.h.
   explicit Settings(const EngineOptions& options);
 
   const rocksdb::DBOptions& database() const { return database_; }
@@ -21,7 +22,7 @@ class Settings {
   const rocksdb::Cache& block_cache() const { return *block_cache_; }
 
  private:
-  std::unique_ptr<rocksdb::Env> unsynced_environment_;
+  std::unique_ptr<rocksdb::Env> environment_;
   std::shared_ptr<rocksdb::Cache> block_cache_;
   rocksdb::DBOptions database_;
   rocksdb::ColumnFamilyOptions family_;

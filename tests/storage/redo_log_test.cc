@@ -2,32 +2,22 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <map>
 #include <thread>
 
 #include "base/files.h"
 #include "base/random.h"
+#include "contents.h"
 #include "storage/open_engine.h"
 
 namespace gemel::storage {
 namespace {
 
 namespace fs = std::filesystem;
-using Map = std::map<std::string, std::string>;
 
 std::string Concatenate(std::span<const std::string_view> values) {
   std::string all;
   for (const std::string_view value : values) all += value;
   return all;
-}
-
-Map ContentsOf(const Reader& reader) {
-  Map contents;
-  const auto cursor = reader.Scan(kDefaultSpace, {});
-  for (cursor->SeekToFirst(); cursor->valid(); cursor->Next()) {
-    contents.emplace(cursor->key(), cursor->value());
-  }
-  return contents;
 }
 
 class RedoLogTest : public testing::Test {
@@ -97,8 +87,10 @@ TEST_F(RedoLogTest, ACrashKeepsJustWhatWasCommitted) {
 
 TEST_F(RedoLogTest, ATornLastRecordIsDropped) {
   Commit("a", "whole");
+  const std::string ledger = ReadFile(folder / "synced.txt");
   Commit("b", "torn");
   Crash();
+  WriteFileDurably(folder / "synced.txt", ledger);
   fs::resize_file(folder / "data.redo", fs::file_size(folder / "data.redo") - 1);
   EXPECT_EQ(ContentsOf(*Open()), (Map{{"a", "whole"}}));
 }
