@@ -225,7 +225,9 @@ syntax::TypeName Parser::ParseType() {
   if (in_.Peek().kind == Lexeme::Kind::kLiteral && in_.Peek().literal == LiteralKind::kString) {
     throw Unsupported("custom types named by a Java class");
   }
-  const bool is_native = in_.Peek().kind == Lexeme::Kind::kWord && NativeKindNamed(in_.Peek().text);
+  // Before a dot, the name of a type is that of a keyspace.
+  const bool is_native = in_.Peek().kind == Lexeme::Kind::kWord &&
+                         NativeKindNamed(in_.Peek().text) && !in_.Sees(".", 1);
   return {is_native ? Form::kNative : Form::kUser, ParseQualifiedName()};
 }
 

@@ -189,7 +189,10 @@ T ToFloating(TypedNumber number) {
   if (number.kind == kFloat) return LoadBig<float>(number.bytes.data());
   if (number.kind == kDouble) return static_cast<T>(LoadBig<double>(number.bytes.data()));
   if (IsFixedInteger(number.kind)) return static_cast<T>(ToInteger(number.bytes));
-  return *ParseFloating<T>(FormatNumeric(number));
+  if (const auto parsed = ParseFloating<T>(FormatNumeric(number))) return *parsed;
+  // Once the point has been moved, its exponent is too large even to be parsed.
+  const int sign = sgn(Decimal::Deserialize(number.bytes).unscaled);
+  return sign == 0 ? 0 : sign * std::numeric_limits<T>::infinity();
 }
 
 Decimal ToDecimal(TypedNumber number) {
