@@ -17,6 +17,8 @@ GROUPS_IN_BEAT = 4
 LIVE_GROUPS = 120
 POINT_REQUESTS_IN_BEAT = 8
 BEATS_BETWEEN_SCANS = 15
+# A worker collects its garbage after some hundreds of scripts. A third must see that many times.
+SCRIPTS_IN_BEAT = 8
 # With these the 16 MiB that a server keeps of prepared statements are full in five minutes.
 STATEMENTS_IN_BEAT, STATEMENT_BYTES = 8, 7000
 
@@ -119,7 +121,8 @@ class DocumentLoad(Load):
         self.mongo.command(insert="capped", documents=[{"text": self.text(number)}])
         with closing(Mongo(self.server.port(self.service))) as visitor:
             visitor.command(hello=1)
-            self.query(visitor, number)
+            for place in range(SCRIPTS_IN_BEAT):
+                self.query(visitor, number * SCRIPTS_IN_BEAT + place)
             self.watch(visitor)
             visitor.command(find="records", batchSize=1, lsid=new_session(self.chance)["lsid"])
             visitor.command(find="capped", tailable=True, batchSize=1)

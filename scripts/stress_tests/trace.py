@@ -21,8 +21,8 @@ SYNCS = {"fsync", "fdatasync"}
 NAMINGS = {"openat", "mkdir", "mkdirat", "rename", "renameat", "renameat2"}
 REMOVALS = {"unlink", "unlinkat"}
 MARK = re.compile(r"mark\d{6}")
-# RocksDB's diary, and the note of how long a log is at least. Either may lag behind.
-DISPENSABLE = {"LOG", "synced.txt"}
+# It notes how much of a log was synced, and may lag behind.
+DISPENSABLE = "synced.txt"
 LMDB_DATA = "data.mdb"
 
 CALL = re.compile(r"(\w+)\((.*)\) += (\d+)(?:<.*>)?")
@@ -133,7 +133,7 @@ class Observer:
                 self._syncing_descriptors.add(call.result)
 
     def _note_write(self, call: Call, file: Path, syncs_itself: bool) -> None:
-        if not file.is_relative_to(self._folder) or file.name in DISPENSABLE:
+        if not file.is_relative_to(self._folder) or file.name == DISPENSABLE:
             return
         if not syncs_itself:
             self._written_at[call.thread, file] = call.ended
