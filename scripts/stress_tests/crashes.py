@@ -43,7 +43,7 @@ class Compactor(Worker):
     def step(self) -> None:
         time.sleep(self.chance.uniform(0, LONGEST_LOAD_SECONDS / 4))
         action = self.chance.choice(["flush", "compact"])
-        with self.attempt(f"gemel ctl {action}", {}):
+        with self.attempt(f"gemel ctl {action}"):
             self.server.control(action)
 
     def read(self) -> State:

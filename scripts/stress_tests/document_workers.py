@@ -63,7 +63,7 @@ class DocumentWriter(DocumentWorker):
     def insert(self, kind: str, keys: list[int]) -> None:
         values = {key: self.new_value() for key in keys}
         documents = [item(*pair) for pair in values.items()]
-        with self.attempt(kind, values):
+        with self.attempt(kind, *({key: value} for key, value in values.items())):
             self.mongo.command(insert="items", documents=documents)
 
     def read(self) -> State:
@@ -117,10 +117,10 @@ class Transactor(DocumentWorker):
                 value = changes[collection, key] = self.new_value()
                 document = {"value": value, "padding": padding}
                 updates.append({"q": {"_id": key}, "u": document, "upsert": True})
-            with self.attempt("documents: open transaction", {}):
+            with self.attempt("documents: open transaction"):
                 transaction.command(update=collection, updates=updates)
         if self.chance.random() < 0.2:
-            with self.attempt("documents: open transaction", {}):
+            with self.attempt("documents: open transaction"):
                 transaction.abort()
         else:
             with self.attempt("documents: commit of a transaction", changes):
@@ -144,7 +144,8 @@ class CollectionDropper(DocumentWorker):
         name, other = self.chance.sample(["a", "b", "c"], 2)
         if name not in self.state:
             ids = [self.new_value() for _ in range(BATCH_SIZE)]
-            with self.attempt("documents: new collection", {name: ids}):
+            steps = ({name: ids[:count]} for count in range(BATCH_SIZE + 1))
+            with self.attempt("documents: new collection", *steps):
                 self.mongo.command(insert=name, documents=[{"_id": each} for each in ids])
             return
         match self.chance.choice(["rename", "out", "drop", "drop all"]):
@@ -159,7 +160,9 @@ class CollectionDropper(DocumentWorker):
                 with self.attempt("documents: drop", {name: None}):
                     self.mongo.command(drop=name)
             case "drop all":
-                with self.attempt("documents: drop", dict.fromkeys(self.state)):
+                with self.attempt(
+                    "documents: drop", *({each: None} for each in sorted(self.state))
+                ):
                     self.mongo.command(dropDatabase=1)
 
     def read(self) -> State:

@@ -2,6 +2,7 @@
 
 Each worker has data of its own and one request in flight. So after a crash that data must be as
 the last acknowledged request left it, or as the one in flight would have, and nothing in between.
+Only a request that MongoDB too takes in steps, such as an insert of several, may stop after one.
 """
 
 import random
@@ -30,7 +31,7 @@ class Worker:
         self.chance = chance
         self.state: State = {}
         self.in_flight: str | None = None
-        self._state_if_applied: State = {}
+        self._possible = [self.state]
 
     def connect(self, server: Server) -> None:
         raise NotImplementedError
@@ -54,21 +55,27 @@ class Worker:
         return TEXTS.numbered(0, PADDING_BYTES) if self.chance.random() < SHARE_OF_PADDED else ""
 
     @contextmanager
-    def attempt(self, kind: str, changes: State) -> Iterator[None]:
-        """Goes around a request that makes these changes. A value of None removes its key."""
-        changed = self.state | changes
-        self._state_if_applied = {key: value for key, value in changed.items() if value is not None}
+    def attempt(self, kind: str, *steps: State) -> Iterator[None]:
+        """Goes around a request. Each step is atomic, and lists changes. None removes a key."""
+        self._possible = [self.state]
+        for changes in steps:
+            changed = self._possible[-1] | changes
+            self._possible.append({key: new for key, new in changed.items() if new is not None})
         self.in_flight = kind
         yield
-        self.state, self.in_flight = self._state_if_applied, None
+        self._settle(self._possible[-1])
 
     def check(self) -> None:
         found = self.read()
-        if found not in (self.state, self._state_if_applied):
+        if found not in self._possible:
+            states = found, self.state, self._possible[-1]
             lines = [f"{type(self).__name__}, with {self.in_flight or 'nothing'} in flight:"]
-            for key in sorted({*found, *self.state, *self._state_if_applied}, key=str):
-                now, old, new = (s.get(key) for s in (found, self.state, self._state_if_applied))
+            for key in sorted(set().union(*states), key=str):
+                now, old, new = (state.get(key) for state in states)
                 if not now == old == new:
                     lines.append(f"  {key} is {now}; acknowledged {old}; last asked for {new}")
             raise BrokenPromiseError("\n".join(lines))
-        self.state, self._state_if_applied, self.in_flight = found, found, None
+        self._settle(found)
+
+    def _settle(self, state: State) -> None:
+        self.state, self._possible, self.in_flight = state, [state], None
