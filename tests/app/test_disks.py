@@ -213,13 +213,14 @@ def test_a_cluster_keeps_the_last_of_its_disk_for_itself(disk, engine, documents
 @CLUSTERS
 def test_a_node_whose_disk_fails_stops_and_comes_back(disk, engine, documents):
     logs = [Documents(), Rows()]
-    with disk.serve("--nodes", 2, *documents, *on_engine(engine)) as server:
+    options = ["--nodes", 2, *documents, *on_engine(engine), "--allow-test-controls"]
+    with disk.serve(*options) as server:
         with connected(logs, server, create=True):
             assert not any(log.append() for log in logs)
             disk.fail("sync")
             assert all(log.append() for log in logs)
         disk.mend()
-        eventually(lambda: '"up": false' not in server.ctl("--json", "status"))
+        server.ctl("advance", "1m")  # An election would take ten seconds.
         with connected(logs, server):
             eventually(lambda: not any(log.append() for log in logs))
         server.kill()
