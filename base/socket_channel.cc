@@ -1,8 +1,7 @@
 #include "base/socket_channel.h"
 
-#include <fmt/core.h>
-
 #include <asio/post.hpp>
+#include <cstdio>
 #include <optional>
 #include <utility>
 
@@ -37,6 +36,7 @@ void Turn::EndOrWait() {
 void Turn::Commit() {
   const auto start = std::chrono::steady_clock::now();
   service_.Commit();
+  is_failing_ = false;
   const auto time = std::chrono::steady_clock::now() - start;
   expected_back_.clear();
   patience_.expires_after(time / 2);
@@ -49,7 +49,9 @@ void Turn::End() {
   try {
     if (service_.HasUncommittedWrites()) Commit();
   } catch (const std::exception& failure) {
-    fmt::print(stderr, "gemel: a commit failed: {}\n", failure.what());
+    // Unlike fmt, it does not throw if the messages go to the same full disk.
+    if (!is_failing_) std::fprintf(stderr, "gemel: a commit failed: %s\n", failure.what());
+    is_failing_ = true;
     for (const auto& channel : releasing_) channel->RetractOutput(failure.what());
   }
   for (const auto& channel : releasing_) channel->ReleaseOutput();
@@ -72,7 +74,7 @@ void Turn::Tick() {
   try {
     service_.Tick();
   } catch (const std::exception& failure) {
-    fmt::print(stderr, "gemel: housekeeping failed: {}\n", failure.what());
+    std::fprintf(stderr, "gemel: housekeeping failed: %s\n", failure.what());
   }
   End();
 }
@@ -155,12 +157,13 @@ void SocketChannel::Work(Resuming resuming) {
     RunSession(resuming);
   } catch (const std::exception& failure) {
     // The output may end in half a frame, so there is no way to tell this client.
-    fmt::print(stderr, "gemel: closing a connection: {}\n", failure.what());
+    std::fprintf(stderr, "gemel: closing a connection: %s\n", failure.what());
     output_.clear();
     closing_ = true;
   }
 
   turn_.HoldUntilEnd(shared_from_this());
+  if (turn_.is_failing()) turn_.End();
   Read();
 }
 
@@ -173,6 +176,7 @@ void SocketChannel::RunSession(Resuming resuming) {
     const std::size_t taken = session_->Receive(input_.waiting());
     if (taken == 0) break;
     input_.Consume(taken);
+    if (turn_.is_failing()) return PostWork();
   }
 }
 

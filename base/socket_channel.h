@@ -39,6 +39,10 @@ class Turn {
   /// Commits, then releases the held replies, or errors in their place.
   void End();
 
+  /// From a failed commit until one succeeds, each request has a turn to itself. So a read does not
+  /// fail with another's write.
+  bool is_failing() const { return is_failing_; }
+
  private:
   void EndOrWait();
   void Commit();
@@ -52,6 +56,7 @@ class Turn {
   std::vector<std::shared_ptr<SocketChannel>> releasing_;
   std::unordered_set<const SocketChannel*> expected_back_;
   asio::steady_timer patience_{events_};
+  bool is_failing_ = false;
 };
 
 /// Lives as long as an operation on its socket, a wake-up or a turn refers to it.

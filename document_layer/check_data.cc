@@ -43,8 +43,8 @@ class DataCheck {
     });
     for (const auto& collection : collections) CheckCollection(*collection);
 
-    for (const KeyRange& keys : {RecordsFrom(kOplogId, 0),
-                                 KeyRange{PreImageKey(0, 0), PreImageKey(UINT64_MAX, 0)}}) {
+    for (const KeyRange& keys :
+         {RecordsFrom(kOplogId, 0), KeyRange{PreImageKey(0, 0), PreImageKey(UINT64_MAX, 0)}}) {
       ForEach(keys, "the oplog", [](auto, auto entry) { WholeDocument(entry); });
     }
     FindOrphans({IndexPrefix(0), IndexPrefix(UINT32_MAX)}, "index");

@@ -24,7 +24,7 @@ class FrozenDatabase {
     try {
       database_.host().Run([this] { parts_.clear(); });
     } catch (const std::exception& failure) {
-      fmt::print(stderr, "gemel: a commit failed: {}\n", failure.what());
+      std::fprintf(stderr, "gemel: a commit failed: %s\n", failure.what());
     }
   }
 
@@ -36,9 +36,10 @@ class FrozenDatabase {
         Add(cluster->kernel().process(node).disk());
       }
       const fs::path folder = parts_.front().engine.folder.parent_path();
-      Part& topology = parts_.emplace_back(storage::EngineOptions{.folder = folder});
-      topology.frozen.files.push_back(
+      storage::FrozenFiles topology;
+      topology.files.push_back(
           {std::string(sim::kTopologyFile), ReadFile(folder / sim::kTopologyFile)});
+      parts_.push_back({{.folder = folder}, std::move(topology)});
     });
   }
 
@@ -47,8 +48,7 @@ class FrozenDatabase {
     for (const Part& part : parts_) {
       if (part.frozen.files.empty()) continue;
       storage::EngineOptions copy = part.engine;
-      copy.folder =
-          to / fs::relative(part.engine.folder.parent_path(), from) / part.engine.folder.filename();
+      copy.folder = to / part.engine.folder.lexically_relative(from);
       part.frozen.CopyTo(copy.folder);
       if (copy.kind != storage::EngineKind::kMemory) storage::OpenToCheck(copy);
     }

@@ -15,10 +15,8 @@ namespace {
 
 /// `part` is an engine's folder, relative to the data folder.
 Findings CheckPart(const fs::path& folder, const fs::path& part, storage::EngineKind kind) try {
-  const storage::EngineOptions options{.kind = kind,
-                                       .folder = folder / part,
-                                       .merge = kWideColumnLayer.merge,
-                                       .row_cache_bytes = 0};
+  const storage::EngineOptions options{
+      .kind = kind, .folder = folder / part, .merge = kWideColumnLayer.merge, .row_cache_bytes = 0};
   const std::unique_ptr<storage::Engine> engine = storage::OpenToCheck(options);
   if (part == kHbaseLayer.name) return hbase::CheckData(*engine);
   if (part == kWideColumnLayer.name) return wide_column::CheckData(*engine, SystemClock());

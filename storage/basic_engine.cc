@@ -21,7 +21,9 @@ void BasicEngine::RememberingFailure(Step step) {
 
 void BasicEngine::PersistUncommitted() {
   RememberingFailure([this] {
-    if (std::exchange(uncommitted_, false)) Persist();
+    if (!std::exchange(uncommitted_, false)) return;
+    Persist();
+    last_commit_failed_ = false;
   });
 }
 
@@ -38,6 +40,7 @@ void BasicEngine::Commit() {
     PersistUncommitted();
   } catch (...) {
     failure_ = nullptr;
+    last_commit_failed_ = true;
     throw;
   }
 }

@@ -39,6 +39,7 @@ class BasicEngine : public Engine {
  protected:
   /// To be handed to every cursor, those of snapshots included.
   std::size_t& open_cursors() const { return open_cursors_; }
+  bool last_commit_failed() const { return last_commit_failed_; }
 
  private:
   virtual void Apply(const WriteBatch& batch) = 0;
@@ -60,6 +61,7 @@ class BasicEngine : public Engine {
 
   mutable std::size_t open_cursors_ = 0;
   bool uncommitted_ = false;
+  bool last_commit_failed_ = false;
   // Kept until Commit, whose caller is the one that holds the replies to the lost writes.
   std::exception_ptr failure_;
 };

@@ -156,8 +156,8 @@ void DataFolder::CheckEngines(std::span<const EngineChoice> choices) const {
     const fs::path own_file = fs::path(choice.layer) / MainFileOf(recorded);
     for (const fs::path& file : manifest_.files) {
       if (file.parent_path() != choice.layer || file == own_file) continue;
-      FailAsDamaged(path_ / kManifest, fmt::format("{} is not a file of {}", file.string(),
-                                                   EngineName(recorded)));
+      FailAsDamaged(path_ / kManifest,
+                    fmt::format("{} is not a file of {}", file.string(), EngineName(recorded)));
     }
   }
 }
@@ -189,7 +189,9 @@ void ListInManifest(const fs::path& data_folder, const fs::path& file) try {
   const std::scoped_lock lock(rewriting);
   if (!fs::exists(data_folder / kManifest)) return;
   Manifest manifest = ReadManifest(data_folder);
-  if (!manifest.files.insert(fs::absolute(file).lexically_relative(fs::absolute(data_folder))).second) return;
+  if (!manifest.files.insert(fs::absolute(file).lexically_relative(fs::absolute(data_folder)))
+           .second)
+    return;
   SyncPath(file.parent_path() / "..");
   WriteManifest(data_folder, manifest);
 } catch (const std::system_error& error) {

@@ -56,7 +56,9 @@ class DataFolder {
 
   /// As it was when the folder was opened.
   const Manifest& manifest() const { return manifest_; }
-  EngineKind EngineOf(std::string_view layer) const { return manifest_.engines.find(layer)->second; }
+  EngineKind EngineOf(std::string_view layer) const {
+    return manifest_.engines.find(layer)->second;
+  }
   std::filesystem::path FolderOf(std::string_view layer) const { return path_ / layer; }
 
   /// Turns a folder that has copies of this one's engines into a data folder.

@@ -15,6 +15,7 @@ class DeferredEngine final : public ForwardingEngine {
   void Flush() override { ForReading().Flush(); }
   void Compact() override { ForReading().Compact(); }
 
+  bool is_failing() const override { return real_ && AsOnDisk(*real_)->is_failing(); }
   bool HasUncommittedWrites() const override { return real_ && real_->HasUncommittedWrites(); }
   void Commit() override {
     if (real_) real_->Commit();
@@ -22,7 +23,9 @@ class DeferredEngine final : public ForwardingEngine {
 
  private:
   Engine& ForReading() const override {
-    return real_ || std::filesystem::exists(options().folder) ? Made() : *empty_;
+    return real_ || std::filesystem::exists(options().folder / MainFileOf(options().kind))
+               ? Made()
+               : *empty_;
   }
   Engine& ForWriting() override { return Made(); }
 

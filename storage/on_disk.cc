@@ -51,6 +51,11 @@ void RequireRoom(const fs::path& folder, std::uint64_t bytes) {
   probe.Sync();
 }
 
+void RefuseIfStillFailing(const Engine& engine) {
+  const OnDisk* files = AsOnDisk(engine);
+  if (files != nullptr && files->is_failing()) RequireRoom(files->options().folder);
+}
+
 std::optional<std::string> ReasonToSpareDisk(const Engine& engine) {
   const OnDisk* files = AsOnDisk(engine);
   if (files == nullptr || files->options().durability == Durability::kUnsynced) return std::nullopt;

@@ -41,6 +41,8 @@ class OnDisk {
   virtual ~OnDisk() = default;
 
   virtual const EngineOptions& options() const = 0;
+  /// Whether a commit has failed, and none has written anything since.
+  virtual bool is_failing() const = 0;
   /// For a synced engine. It has no files if the engine has yet to be made.
   virtual FrozenFiles Freeze() const = 0;
 };
@@ -51,6 +53,10 @@ inline const OnDisk* AsOnDisk(const Engine& engine) { return dynamic_cast<const 
 /// Throws StorageError unless the folder's disk has so many bytes free and a megabyte more, and
 /// takes a small write and a sync. It is much cheaper than a recovery that fails.
 void RequireRoom(const std::filesystem::path& folder, std::uint64_t bytes = 0);
+
+/// A failed commit makes a layer reload, which ends its clients' cursors. So before a write a layer
+/// calls this, which throws StorageError if the engine is failing and there is still no room.
+void RefuseIfStillFailing(const Engine& engine);
 
 /// The nodes of a cluster cannot run without writing, for votes and the like. So they keep the last
 /// of their disk from clients. Once that is reached, this is the reason to give.

@@ -32,7 +32,7 @@ void StartWhenDiskWorks(Cluster& cluster, NodeId node) {
       if (const storage::OnDisk* files = AsOnDisk(disk))
         storage::RequireRoom(files->options().folder);
       cluster.Start(node);
-      fmt::print(stderr, "gemel: {} has started again\n", cluster.NameOf(node));
+      std::fprintf(stderr, "gemel: %s has started again\n", cluster.NameOf(node).c_str());
     } catch (const std::runtime_error&) {
       StartWhenDiskWorks(cluster, node);
     }
@@ -45,7 +45,8 @@ Cluster::Cluster(Random& random, const KernelOptions& options) : kernel_(random,
   // As Cassandra and MongoDB do. The other replicas carry on.
   kernel_.on_disk_failure = [this](NodeId node, const std::string& cause) {
     if (!nodes_[node]) return;
-    fmt::print(stderr, "gemel: {} stops, because its disk failed: {}\n", NameOf(node), cause);
+    std::fprintf(stderr, "gemel: %s stops, because its disk failed: %s\n", NameOf(node).c_str(),
+                 cause.c_str());
     Crash(node);
     StartWhenDiskWorks(*this, node);
   };

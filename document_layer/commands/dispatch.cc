@@ -5,6 +5,7 @@
 #include "document_layer/commands/replication.h"
 #include "document_layer/session/error_labels.h"
 #include "document_layer/store/transaction.h"
+#include "storage/on_disk.h"
 
 namespace gemel::document {
 namespace {
@@ -183,6 +184,10 @@ Task Dispatch(Request& request) {
   if (request.fault == nullptr) request.fault = InjectedFaultFor(request);
   if (request.fault != nullptr) co_await SufferFault(request);
 
+  // A deletion is always tried, since it may make room.
+  if (state.reloads > 0 && command.role == Role::kWrites && request.command.name != "delete") {
+    storage::RefuseIfStillFailing(state.engine);
+  }
   if (state.replication != nullptr) co_await state.replication->Admit(request);
   Task work = role != nullptr ? role->Run(request, command) : RunInSession(request, command);
   co_await work;

@@ -2,8 +2,8 @@
 //
 // LMDB trusts its pages, so a changed byte would be read back as data. A checksum on each page or
 // value would cost every read. Instead there is one for the whole file: the sum of a hash of each
-// entry. A sum has no order, so a write mends it by taking the old entry out and putting the new one
-// in. It is stored in the same transaction, and file_check.h compares it as the file is opened.
+// entry. A sum has no order, so a write mends it by taking the old entry out and putting the new
+// one in. It is stored in the same transaction, and file_check.h compares it as the file is opened.
 //
 // It lies in LMDB's list of databases, whose page every commit rewrites anyway:
 //

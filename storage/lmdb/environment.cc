@@ -49,16 +49,23 @@ Environment::Environment(fs::path folder, Durability durability, Purpose purpose
     Open();
     return;
   }
-  const bool is_new = !fs::exists(folder_ / kDataFile);
   fs::create_directories(folder_);
   fs::remove_all(folder_ / kCopyFolder);
+  fs::exists(folder_ / kDataFile) ? Open() : Create();
+}
+
+void Environment::Create() try {
   // LMDB maps this file for writing.
-  if (is_new) RandomAccessFile(folder_ / kLockFile, O_RDWR | O_CREAT).Reserve(kLockBytesToReserve);
+  RandomAccessFile(folder_ / kLockFile, O_RDWR | O_CREAT).Reserve(kLockBytesToReserve);
   Open();
-  if (is_new && durability_ == Durability::kSynced) {
-    SyncPath(folder_ / kDataFile);
-    SyncPath(folder_);
-  }
+  if (!is_synced()) return;
+  SyncPath(folder_ / kDataFile);
+  SyncPath(folder_);
+} catch (...) {
+  // Half of a new file would later be taken for a damaged one.
+  std::error_code ignored;
+  fs::remove(folder_ / kDataFile, ignored);
+  throw;
 }
 
 void Environment::Open() {

@@ -51,6 +51,7 @@ class Environment {
   MDB_envinfo Info() const;
 
  private:
+  void Create();
   void Open();
   void ReserveOnDisk(std::size_t bytes) const;
   void AskForHugePages();

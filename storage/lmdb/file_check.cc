@@ -331,7 +331,7 @@ void DisownOlderMetaPage(const fs::path& file) try {
   open_file.Sync();
 } catch (const std::runtime_error& failure) {
   // It is likely, on a disk that is failing. The next commit overwrites the page in any case.
-  fmt::print(stderr, "gemel: a meta page was not cleared: {}\n", failure.what());
+  std::fprintf(stderr, "gemel: a meta page was not cleared: %s\n", failure.what());
 }
 
 }  // namespace gemel::storage::lmdb

@@ -121,7 +121,7 @@ class LmdbEngine final : public BasicEngine, public Inspectable, public OnDisk {
       if (!uncommitted_.empty()) DropUncommitted();
       FlushFiles();
     } catch (const std::exception& failure) {
-      fmt::print(stderr, "gemel: the last checkpoint failed: {}\n", failure.what());
+      std::fprintf(stderr, "gemel: the last checkpoint failed: %s\n", failure.what());
     }
   }
 
@@ -172,6 +172,7 @@ class LmdbEngine final : public BasicEngine, public Inspectable, public OnDisk {
   }
 
   const EngineOptions& options() const override { return options_; }
+  bool is_failing() const override { return last_commit_failed(); }
 
   // While a reader pins the last checkpoint, only the meta pages and free pages can change.
   FrozenFiles Freeze() const override {

@@ -49,6 +49,7 @@ class ReopeningEngine final : public ForwardingEngine {
     return std::make_unique<Snapshot>(real_);
   }
 
+  bool is_failing() const override { return refusal_.has_value(); }
   bool HasUncommittedWrites() const override { return real_ && real_->HasUncommittedWrites(); }
 
   void Commit() override {

@@ -148,6 +148,7 @@ class RocksdbEngine final : public BasicEngine, public Inspectable, public OnDis
   }
 
   const EngineOptions& options() const override { return options_; }
+  bool is_failing() const override { return last_commit_failed(); }
   FrozenFiles Freeze() const override { return FreezeGuardedFiles(*database_); }
 
   void ReadAllBlocks() const { ThrowIfFailed(database_->VerifyChecksum()); }

@@ -3,9 +3,12 @@
 import os
 import resource
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pymongo
 import pytest
+from ports import is_listening
+from thriftpy2.thrift import TException
 
 from gemel_server import FREE_PORTS, ROOT, GemelServer, on_engine, run_gemel
 from logs import Cells, Documents, Rows, connected
@@ -29,9 +32,9 @@ class Disk:
             "TMPDIR": str(self.folder),
         }
 
-    def serve(self, *arguments):
+    def serve(self, *arguments, **options):
         place = [] if "--temp" in arguments else ["--dir", self.folder]
-        return GemelServer(*place, "--hbase-port", 0, *arguments, env=self.environment)
+        return GemelServer(*place, "--hbase-port", 0, *arguments, env=self.environment, **options)
 
     def fail(self, fault):
         self.switch.symlink_to(fault)
@@ -63,8 +66,8 @@ def assert_says(error, fault):
     assert any(cause in error for cause in CAUSES[fault].split("|")), error
 
 
-def assert_control_fails(server, control):
-    assert run_gemel("ctl", "--http-port", server.http_port, control).returncode == 1
+def assert_control_fails(server, *control):
+    assert run_gemel("ctl", "--http-port", server.http_port, *control).returncode == 1
 
 
 @ENGINES
@@ -85,6 +88,64 @@ def test_writes_are_refused_and_resume(disk, engine):
                 assert [log.append() for _ in range(5)] == [None] * 5
         server.kill()
     assert disk.assert_holds(logs) == [log.acknowledged for log in logs]
+
+
+@ENGINES
+def test_reads_go_on_beside_writes_that_fail(disk, engine):
+    writers, readers = [Documents(), Rows(), Cells()], [Documents(), Rows(), Cells()]
+    with (
+        open("/dev/full", "w") as messages,
+        disk.serve(*on_engine(engine), stderr=messages) as server,
+        connected(writers, server, create=True),
+        connected(readers, server),
+        ThreadPoolExecutor(1) as pool,
+    ):
+        assert not any(writer.append() for writer in writers)
+        writers[0].log.database.other.insert_many({} for _ in range(9))
+        disk.fail("write")
+        assert all(writer.append() for writer in writers)
+        cursor = readers[0].log.database.other.find(batch_size=2)
+        cursor.next()
+        for writer, reader in zip(writers, readers, strict=True):
+            refusals = pool.submit(list, (writer.append() for _ in range(100)))
+            while not refusals.done():
+                assert reader.assert_whole() == {0}
+            assert all(refusals.result())
+        assert len(list(cursor)) == 8
+
+
+@ENGINES
+def test_hbase_is_first_used_on_a_full_disk(disk, engine):
+    log = Cells()
+    with disk.serve(*on_engine(engine)) as server, connected([log], server):
+        disk.fail("full")
+        with pytest.raises(TException):
+            log.create()
+        assert log.connection.tables() == []
+        disk.mend()
+        log.create()
+        assert log.append() is None
+    disk.assert_holds([log])
+
+
+@ENGINES
+def test_a_restore_that_fails_can_be_repeated(disk, engine):
+    logs = [Documents(), Rows(), Cells()]
+    with (
+        disk.serve(*on_engine(engine), "--allow-test-controls") as server,
+        connected(logs, server, create=True),
+    ):
+        assert not any(log.append() for log in logs)
+        disk.fail("write")
+        server.ctl("snapshot", "first")
+        disk.mend()
+        for log in logs:
+            log.write(1)
+        disk.fail("write")
+        assert_control_fails(server, "restore", "first")
+        disk.mend()
+        server.ctl("restore", "first")
+    assert disk.assert_holds(logs) == [{0}] * len(logs)
 
 
 @ENGINES
@@ -221,6 +282,7 @@ def test_a_node_whose_disk_fails_stops_and_comes_back(disk, engine, documents):
             assert all(log.append() for log in logs)
         disk.mend()
         server.ctl("advance", "1m")  # An election would take ten seconds.
+        eventually(lambda: is_listening(server.cql_port))
         with connected(logs, server):
             eventually(lambda: not any(log.append() for log in logs))
         server.kill()

@@ -69,7 +69,9 @@ def fill(folder, version, kind):
         def flush():
             server.ctl("flush")
 
-        with pymongo.MongoClient(patient(server.mongo_uri), w=2 if kind == "clusters" else 1) as client:
+        with pymongo.MongoClient(
+            patient(server.mongo_uri), w=2 if kind == "clusters" else 1
+        ) as client:
             stored_documents.write(client.kept, version, write_rows)
         server.kill()
 

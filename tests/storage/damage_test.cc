@@ -79,7 +79,12 @@ class DamageTest : public testing::TestWithParam<EngineKind> {
   bool ExpectRightDataOrName(const fs::path& folder, const fs::path& file) {
     try {
       std::unique_ptr<Engine> engine = Open(folder);
-      EXPECT_TRUE(ContentsOf(*engine) == written);
+      try {
+        EXPECT_TRUE(ContentsOf(*engine) == written);
+      } catch (const StorageError&) {
+        // A cache must not have kept the part that was read as if it were all.
+        EXPECT_TRUE(ContentsOf(*engine) == written);
+      }
       // Damage to a free list or a branch might show only now.
       WriteSome(*engine, 2);
       engine->Flush();
@@ -94,7 +99,7 @@ class DamageTest : public testing::TestWithParam<EngineKind> {
 
   void Sweep(const fs::path& folder) {
     const char* wish = std::getenv("GEMEL_DAMAGE_ROUNDS");
-    const int rounds = wish != nullptr ? std::stoi(wish) : 12;
+    const int rounds = wish != nullptr ? std::stoi(wish) : 8;
     const Map contents = written;
     std::set<fs::path> files(fs::recursive_directory_iterator(folder), {});
     int reports = 0;

@@ -64,7 +64,8 @@ Findings CheckData(const storage::Reader& reader) {
     if (owned.contains(prefix)) continue;
     findings.AddFault(fmt::format("the keys under {} belong to no table", ShowKey(prefix)));
   }
-  findings.summary = fmt::format("{}, {}", Counted(tables.size(), "table"), Counted(entries, "cell"));
+  findings.summary =
+      fmt::format("{}, {}", Counted(tables.size(), "table"), Counted(entries, "cell"));
   return findings;
 }
 

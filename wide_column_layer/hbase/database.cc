@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "storage/on_disk.h"
 #include "wide_column_layer/hbase/error.h"
 
 namespace gemel::hbase {
@@ -84,6 +85,7 @@ Timestamp Database::Now() const {
 
 Sequence Database::NextSequence() {
   if (last_sequence_ == last_reserved_) {
+    storage::RefuseIfStillFailing(engine_);  // The first write after a reload comes here.
     std::string reserved;
     AppendBig(reserved, last_reserved_ + kSequencesPerReservation);
     storage::WriteBatch batch;

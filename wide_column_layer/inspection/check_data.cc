@@ -96,9 +96,9 @@ class DataCheck {
     }
     FindOrphans(tables);
 
-    findings_.summary = fmt::format("{}, {}, {}", Counted(tables.size(), "table"),
-                                    Counted(rows_, "row"),
-                                    Counted(entries_, "index entry", "index entries"));
+    findings_.summary =
+        fmt::format("{}, {}, {}", Counted(tables.size(), "table"), Counted(rows_, "row"),
+                    Counted(entries_, "index entry", "index entries"));
     return std::move(findings_);
   }
 
@@ -109,7 +109,8 @@ class DataCheck {
       try {
         CheckStoredRow(table, cursor->key(), cursor->value());
       } catch (const CqlError& error) {
-        AddFault(table, "the row under {} cannot be read: {}", ShowKey(cursor->key()), error.what());
+        AddFault(table, "the row under {} cannot be read: {}", ShowKey(cursor->key()),
+                 error.what());
       }
     }
   }
@@ -172,7 +173,8 @@ class DataCheck {
       const bool is_there = VisitRow(view, place->key, [&](const LiveRow& shown) {
         ++rows_found;
         for (const Column& column : view.columns) {
-          if (column.in_primary_key() || shown[column] == row[base.GetColumn(column.name)]) continue;
+          if (column.in_primary_key() || shown[column] == row[base.GetColumn(column.name)])
+            continue;
           AddFault(view, "the view has another {} than its table in {}", column.name,
                    NameOf(view, shown));
         }
