@@ -100,6 +100,7 @@ void Environment::Grow() {
   // The old map is gone by the time this can fail, so there would be nothing left to read from.
   Check(mdb_env_set_mapsize(handle_.get(), wanted) == 0, "the address space can hold LMDB's file");
   AskForHugePages();
+  HaveNextPagesCleared();
 }
 
 void Environment::AskForHugePages() {
@@ -118,9 +119,16 @@ void Environment::ForgetMap() {
   prepared_bytes_ = 0;
 }
 
-void Environment::PrepareNextPages() {
+void Environment::PrepareNextPages() try {
+  const bool is_near_end = !map_.empty() && UsedBytes() + kBytesToPrepare > map_.size();
+  is_near_end ? Grow() : HaveNextPagesCleared();
+} catch (const StorageError&) {
+  return;  // A full disk is reported by the write that needs the room.
+}
+
+void Environment::HaveNextPagesCleared() {
   if (map_.empty()) return;
-  const std::size_t used = Info().me_last_pgno * PageBytes() / kHugePageBytes * kHugePageBytes;
+  const std::size_t used = UsedBytes() / kHugePageBytes * kHugePageBytes;
   const std::size_t first = std::max(prepared_bytes_, used);
   const std::size_t end = std::min(used + kBytesToPrepare, map_.size());
   if (first >= end) return;
@@ -132,6 +140,8 @@ void Environment::PrepareNextPages() {
     madvise(pages.data(), pages.size(), MADV_POPULATE_READ);
   });
 }
+
+std::size_t Environment::UsedBytes() const { return Info().me_last_pgno * PageBytes(); }
 
 std::size_t Environment::PageBytes() const {
   MDB_stat sizes{};

@@ -32,7 +32,7 @@ class Environment {
 
   /// For after a commit. The kernel clears each new page when it is first used, which is a quarter
   /// of the time of a load and the cause of its slowest requests. So another thread has that done
-  /// for the pages that come next.
+  /// for the pages that come next. It may Grow, which now costs no transaction its work.
   void PrepareNextPages();
 
   /// Whether LMDB has failed to write a meta page. It then refuses all, even reads, until Reopen.
@@ -45,6 +45,7 @@ class Environment {
   /// Comes before each write, since Rewrite leaves the file's new name unsynced.
   void SyncName();
 
+  std::size_t UsedBytes() const;
   std::size_t PageBytes() const;
 
   bool is_synced() const { return durability_ == Durability::kSynced; }
@@ -55,6 +56,7 @@ class Environment {
   void Open();
   void ReserveOnDisk(std::size_t bytes) const;
   void AskForHugePages();
+  void HaveNextPagesCleared();
   void ForgetMap();
   char* MapAddress() const;
   TransactionHandle Begin(unsigned flags) const;
