@@ -9,6 +9,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/scheduling.h"
 #include "base/socket_channel.h"
 
 namespace gemel {
@@ -33,6 +34,7 @@ class Listener::Loop {
     endpoint_.port = ListenAt(endpoint);
     thread_ = std::thread([this] {
       const Lookout::Duty duty(crowd_);
+      AskForPromptWakeUps();
       events_.run();
       turn_.End();
     });

@@ -6,6 +6,7 @@
 #include <deque>
 #include <vector>
 
+#include "base/scheduling.h"
 #include "client/connection.h"
 
 namespace gemel::bench {
@@ -36,6 +37,7 @@ class LoadLoop {
       // By default the kernel may wake a sleeper 50 microseconds late, which would count as
       // latency.
       prctl(PR_SET_TIMERSLACK, 1);
+      AskForPromptWakeUps();
     }
   }
 

@@ -131,7 +131,7 @@ def latency(lab: Lab) -> str:
     gemel = lab.gemel()
     text = ""
     for targets in ([gemel.documents, *lab.mongodbs], [gemel.columns, lab.cassandra]):
-        run = lab.bench("points", targets, rate="50%", seconds=0.5, rounds=5, warm_up=2)
+        run = lab.bench("points", targets, rate="50%", seconds=1, rounds=5, warm_up=2)
         rows = [race_row(run, phase, 2, key="p99") for phase in run.phases()]
         text += race_table("p99 in µs", run, rows)
     return text + method(run)
