@@ -205,7 +205,11 @@ std::shared_ptr<Collection> Catalog::Create(std::string_view database, std::stri
                                             Document options, std::string_view uuid) {
   CheckNewName(database, name);
   if (FindLatest(database, name) != nullptr) FailAsWriteConflict();  // Newer than the snapshot.
-  auto collection = MakeCollection(database, name, options);
+  // MongoDB's option `temp` makes a draft. It is one from its first write on, or a crash just after
+  // that would leave it behind for good.
+  bson::Arena arena;
+  auto collection = MakeCollection(database, name, WithField(options, "temp", {}, arena));
+  collection->is_draft = options.Get("temp").IsTrue();
   collection->rules = RulesOf(*collection, new_context_);
   collection->id = next_id_++;
   collection->uuid = uuid.empty() ? NewUuid(random_) : uuid;
@@ -226,7 +230,6 @@ std::shared_ptr<Collection> Catalog::Create(std::string_view database, std::stri
   if (transaction != nullptr) transaction->uses().push_back({collection});
   storage::WriteBatch batch;
   PutEntry(*collection, batch);
-  bson::Arena arena;
   Write(*collection, batch, DescribeCreate(*collection, arena));
   if (transaction != nullptr) return collection;
   return databases()[collection->database][collection->name] = collection;

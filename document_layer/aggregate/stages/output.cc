@@ -94,11 +94,11 @@ class Out final : public BlockingStage {
       if (old != nullptr && Document(old->options).Get("capped").IsTrue()) {
         Fail(Location(17152), "$out cannot replace a capped collection");
       }
+      bson::Arena arena;
+      const Document options = old == nullptr ? Document() : Document(old->options);
       draft_ = catalog.Create(target_.database,
                               "tmp.agg_out." + ToHex(context().random.Bytes(kRandomBytes)),
-                              old == nullptr ? Document() : Document(old->options));
-      draft_->is_draft = true;
-      catalog.Save(*draft_);
+                              WithField(options, "temp", true, arena));
       for (std::size_t i = draft_->indexes.size(); old != nullptr && i < old->indexes.size(); ++i) {
         const auto index = std::make_shared<Index>(old->indexes[i]->specification());
         index->built_until = Index::kAllRecords;
