@@ -1,52 +1,12 @@
-// Only a batch is atomic: on RocksDB, a crash can keep the first batches of a turn and lose the
-// rest. A kill seldom lands there, so this tries every such place in each command.
+// What a start finds when a crash has come between two batches of one command.
 #include <gmock/gmock.h>
 
+#include "../storage/recording_engine.h"
 #include "document_layer/check_data.h"
 #include "test_database.h"
 
 namespace gemel::document {
 namespace {
-
-using storage::KeyRange;
-using storage::Space;
-
-/// An engine in memory that keeps a copy of each batch.
-class RecordingEngine final : public storage::Engine {
- public:
-  std::optional<std::string_view> Get(Space space, std::string_view key) const override {
-    return real_->Get(space, key);
-  }
-  std::unique_ptr<storage::Cursor> Scan(Space space, KeyRange range) const override {
-    return real_->Scan(space, std::move(range));
-  }
-  void Write(const storage::WriteBatch& batch) override {
-    real_->Write(batches_.emplace_back(batch));
-  }
-
-  Space OpenSpace(std::string_view name) override { return real_->OpenSpace(name); }
-  bool Tune(Space, const KeyRange&, const storage::Tuning&) override { return true; }
-  void NoteGarbage(Space, std::string_view, std::uint64_t) override {}
-  bool HasUncommittedWrites() const override { return real_->HasUncommittedWrites(); }
-  void Commit() override { real_->Commit(); }
-  std::unique_ptr<storage::Reader> TakeSnapshot() override { return real_->TakeSnapshot(); }
-  void Flush() override {}
-  void Compact() override {}
-  std::vector<storage::Statistic> Statistics() const override { return {}; }
-
-  std::size_t CountBatches() const { return batches_.size(); }
-
-  std::unique_ptr<storage::Engine> AsItWasAfter(std::size_t count) const {
-    std::unique_ptr<storage::Engine> earlier = storage::OpenEngine({});
-    for (std::size_t i = 0; i < count; ++i) earlier->Write(batches_[i]);
-    earlier->Commit();
-    return earlier;
-  }
-
- private:
-  std::unique_ptr<storage::Engine> real_ = storage::OpenEngine({});
-  std::vector<storage::WriteBatch> batches_;
-};
 
 constexpr std::string_view kCommands[] = {
     R"(createIndexes: "c", indexes: [{key: {a: 1}, name: "a", unique: true}])",
@@ -68,7 +28,7 @@ constexpr std::string_view kCommands[] = {
 using CrashTest = DatabaseTest;
 
 TEST_F(CrashTest, AStartAfterAnyBatchFindsWholeIndexesAndNoDraft) {
-  RecordingEngine engine;
+  storage::RecordingEngine engine;
   Database database(engine, clock_, random_);
   const std::string list = Parse("listCollections: 1");
   for (const std::string_view command : kCommands) {

@@ -13,6 +13,36 @@ namespace gemel::wide_column {
 
 using storage::kDefaultSpace;
 
+namespace {
+
+std::unique_ptr<storage::Engine> OpenInMemory() {
+  return storage::OpenEngine({.kind = storage::EngineKind::kMemory, .merge = MergeRows});
+}
+
+/// All that is stored of the slices of one named partition.
+storage::WriteBatch CopyOfSlices(const storage::Reader& reader, const ReadCommand& command,
+                                 bool has_wide_tombstones) {
+  const std::string& partition = command.partitions.front();
+  storage::WriteBatch copied;
+  const auto copy_range = [&](const KeyRange& rows) {
+    const auto cursor = reader.Scan(kDefaultSpace, {partition + rows.begin, partition + rows.end});
+    for (cursor->SeekToFirst(); cursor->valid(); cursor->Next())
+      copied.Put(kDefaultSpace, cursor->key(), cursor->value());
+  };
+  if (has_wide_tombstones) copied.Put(kDefaultSpace, WideTombstoneMarkOf(*command.table), "");
+  if (has_wide_tombstones || command.table->has_statics) copy_range({"", std::string(kRowsKey)});
+  for (const KeyRange& slice : command.slices) {
+    if (!command.slices_name_rows) {
+      copy_range(slice);
+    } else if (const auto row = reader.Get(kDefaultSpace, partition + slice.begin)) {
+      copied.Put(kDefaultSpace, partition + slice.begin, *row);
+    }
+  }
+  return copied;
+}
+
+}  // namespace
+
 bool Replica::IsTraced() const { return tracer_ != nullptr && tracer_->is_on(); }
 
 template <class Fill>
@@ -71,12 +101,26 @@ void Replica::NoteRow(const Table& table, std::string_view key, std::string_view
   }
 }
 
-// One at a time, because the next update may be of the same counter and must see this one.
 void Replica::AddToCounters(Mutation& increments, std::string_view share, Seconds now) {
-  for (RowUpdate& update : increments) {
-    update.row = SumsAfter(update, share, now);
-    Apply({&update, 1}, now);
+  if (increments.size() == 1) {
+    increments.front().row = SumsAfter(increments.front(), share, now);
+    return Apply(increments, now);
   }
+
+  // The next update may be of the same counter and must see this one, yet a crash must leave all of
+  // them or none. So they are tried one at a time on a copy of their rows, and written together.
+  const auto copy = OpenInMemory();
+  for (const auto& [table, key, row, mode] : increments) {
+    if (DeletionOf(row) != kNoTimestamp) continue;
+    const ReadCommand command = ReadOneRow(*table, PrefixOfKey(key), RowKeyOf(key), now);
+    copy->Write(CopyOfSlices(engine_, command, HasWideTombstones(*table)));
+  }
+  Replica rehearsal(*copy);
+  for (RowUpdate& update : increments) {
+    update.row = rehearsal.SumsAfter(update, share, now);
+    rehearsal.Apply({&update, 1}, now);
+  }
+  Apply(increments, now);
 }
 
 std::string Replica::SumsAfter(const RowUpdate& update, std::string_view share, Seconds now) {
@@ -146,26 +190,8 @@ void Replica::ReadAll(const ReadCommand& command,
 }
 
 std::unique_ptr<storage::Engine> Replica::CopyInMemory(const ReadCommand& command) {
-  const std::string& partition = command.partitions.front();
-  storage::WriteBatch copied;
-  const auto copy_range = [&](const KeyRange& rows) {
-    const auto cursor = engine_.Scan(kDefaultSpace, {partition + rows.begin, partition + rows.end});
-    for (cursor->SeekToFirst(); cursor->valid(); cursor->Next())
-      copied.Put(kDefaultSpace, cursor->key(), cursor->value());
-  };
-  if (HasWideTombstones(*command.table)) {
-    copied.Put(kDefaultSpace, WideTombstoneMarkOf(*command.table), "");
-    copy_range({"", std::string(kRowsKey)});
-  }
-  for (const KeyRange& slice : command.slices) {
-    if (!command.slices_name_rows) {
-      copy_range(slice);
-    } else if (const auto row = engine_.Get(kDefaultSpace, partition + slice.begin)) {
-      copied.Put(kDefaultSpace, partition + slice.begin, *row);
-    }
-  }
-  auto copy = storage::OpenEngine({.kind = storage::EngineKind::kMemory, .merge = MergeRows});
-  copy->Write(copied);
+  auto copy = OpenInMemory();
+  copy->Write(CopyOfSlices(engine_, command, HasWideTombstones(*command.table)));
   return copy;
 }
 
