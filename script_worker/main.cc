@@ -29,9 +29,9 @@ void Limit(int resource, rlim_t most) {
 }
 
 void Confine() {
-  Limit(RLIMIT_NOFILE, 1);  // That one is taken, so nothing can be opened.
   Limit(RLIMIT_CORE, 0);
-#ifndef GEMEL_IS_SANITIZED  // A sanitizer's own tables would count, and are far larger.
+#ifndef GEMEL_IS_SANITIZED  // A sanitizer opens pipes, and its own tables are far larger.
+  Limit(RLIMIT_NOFILE, 1);  // That one is taken, so nothing can be opened.
   Limit(RLIMIT_DATA, kMemoryLimit);
 #endif
 }

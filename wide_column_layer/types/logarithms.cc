@@ -28,7 +28,11 @@ class BigFloat {
   }
   BigFloat(const BigFloat&) = delete;
   BigFloat& operator=(const BigFloat&) = delete;
-  ~BigFloat() { mpfr_clear(value_); }
+  ~BigFloat() {
+    mpfr_clear(value_);
+    // MPFR keeps constants for each thread, and does not free them when the thread ends.
+    mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE);
+  }
 
   void Apply(int (*function)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t)) {
     const bool is_exact = function(value_, value_, MPFR_RNDN) == 0;
