@@ -45,6 +45,7 @@ void Choose(std::span<char*> arguments) {
   const std::optional<std::string_view> name = FlagValue(arguments, "--target=");
   const auto kind = std::ranges::find(TargetKinds(), name.value_or(""), &TargetKind::name);
   if (kind == TargetKinds().end()) {
+    if (name) fmt::print(stderr, "There is no target '{}'. These are all:\n", *name);
     for (const TargetKind& known : TargetKinds()) fmt::print("{}\n", known.name);
     std::exit(name ? EXIT_FAILURE : EXIT_SUCCESS);
   }

@@ -72,6 +72,7 @@ Inputs ProjectFiles(std::string_view folder, std::string_view ending) {
     if (entry.path().native().ends_with(ending)) paths.insert(entry.path());
   }
   Inputs texts;
+  texts.reserve(paths.size());
   for (const std::string& path : paths) texts.push_back(ReadFile(path));
   return texts;
 }
