@@ -75,8 +75,9 @@ def run(folder: Path, all_engines: list[Engines], seed: int, minutes: float) -> 
             engines: Soak(servers.enter_context(serve(folder / engines.documents, engines)), seed)
             for engines in all_engines
         }
-        end = time.monotonic() + minutes * 60
-        while (start := time.monotonic()) < end:
+        # A slow machine takes longer, rather than judge caches that have not filled.
+        for _ in range(max(round(minutes * 60), 3)):
+            start = time.monotonic()
             for engines, soak in soaks.items():
                 soak.beat()
                 if soak.beats % BEATS_BETWEEN_REPORTS == 0:
