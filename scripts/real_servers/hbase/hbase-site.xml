@@ -2,6 +2,8 @@
 <configuration>
   <property><name>hbase.rootdir</name><value>file://${gemel.data}/root</value></property>
   <property><name>hbase.tmp.dir</name><value>${gemel.data}/tmp</value></property>
+  <!-- Or each client makes a folder for them. -->
+  <property><name>hbase.use.dynamic.jars</name><value>false</value></property>
   <!-- A local file cannot be synced through Hadoop, so the log is written but never synced. -->
   <property><name>hbase.unsafe.stream.capability.enforce</name><value>false</value></property>
 
