@@ -192,6 +192,7 @@ void ListInManifest(const fs::path& data_folder, const fs::path& file) try {
   if (!manifest.files.insert(fs::absolute(file).lexically_relative(fs::absolute(data_folder)))
            .second)
     return;
+  SyncPath(file.parent_path());
   SyncPath(file.parent_path() / "..");
   WriteManifest(data_folder, manifest);
 } catch (const std::system_error& error) {

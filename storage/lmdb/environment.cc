@@ -51,24 +51,31 @@ Environment::Environment(fs::path folder, Durability durability, Purpose purpose
   }
   fs::create_directories(folder_);
   fs::remove_all(folder_ / kCopyFolder);
-  fs::exists(folder_ / kDataFile) ? Open() : Create();
+  if (!fs::exists(folder_ / kDataFile)) Create();
+  has_unsynced_name_ = is_synced();  // Also if the last run ended just after naming the file.
+  Open();
 }
 
-void Environment::Create() try {
+void Environment::Create() {
   // LMDB maps this file for writing.
   RandomAccessFile(folder_ / kLockFile, O_RDWR | O_CREAT).Reserve(kLockBytesToReserve);
-  Open();
-  if (!is_synced()) return;
-  SyncPath(folder_ / kDataFile);
-  SyncPath(folder_);
-} catch (...) {
-  // Half of a new file would later be taken for a damaged one.
-  std::error_code ignored;
-  fs::remove(folder_ / kDataFile, ignored);
-  throw;
+  // Half of a new file would later be taken for a damaged one, so it gets its name when whole.
+  const fs::path draft = folder_ / kCopyFolder;
+  fs::create_directory(draft);
+  OpenIn(draft, MDB_NOLOCK);
+  handle_.reset();
+  if (is_synced()) SyncPath(draft / kDataFile);
+  fs::rename(draft / kDataFile, folder_ / kDataFile);
+  fs::remove(draft);
 }
 
 void Environment::Open() {
+  OpenIn(folder_, flags_ | MDB_NOTLS);
+  ReserveOnDisk(Info().me_mapsize);
+  AskForHugePages();
+}
+
+void Environment::OpenIn(const fs::path& folder, unsigned flags) {
   MDB_env* environment = nullptr;
   ThrowIfFailed(mdb_env_create(&environment));
   handle_.reset(environment);
@@ -77,11 +84,9 @@ void Environment::Open() {
   // LMDB raises this to what an existing file needs.
   ThrowIfFailed(mdb_env_set_mapsize(environment, kFirstMapBytes));
 
-  if (const int code = mdb_env_open(environment, folder_.c_str(), flags_ | MDB_NOTLS, 0666)) {
-    throw StorageError("cannot open " + (folder_ / kDataFile).string() + ": " + mdb_strerror(code));
+  if (const int code = mdb_env_open(environment, folder.c_str(), flags, 0666)) {
+    throw StorageError("cannot open " + (folder / kDataFile).string() + ": " + mdb_strerror(code));
   }
-  ReserveOnDisk(Info().me_mapsize);
-  AskForHugePages();
 }
 
 void Environment::ReserveOnDisk(std::size_t bytes) const {

@@ -42,7 +42,7 @@ class Environment {
 
   /// Replaces the file by a copy without free pages. It ends with a Reopen.
   void Rewrite();
-  /// Comes before each write, since Rewrite leaves the file's new name unsynced.
+  /// Comes before each write, since a new or rewritten file's name is not synced at once.
   void SyncName();
 
   std::size_t UsedBytes() const;
@@ -54,6 +54,7 @@ class Environment {
  private:
   void Create();
   void Open();
+  void OpenIn(const std::filesystem::path& folder, unsigned flags);
   void ReserveOnDisk(std::size_t bytes) const;
   void AskForHugePages();
   void HaveNextPagesCleared();

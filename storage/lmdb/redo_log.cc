@@ -7,7 +7,8 @@
 #include <system_error>
 
 #include "base/bytes.h"
-#include "storage/engine.h"
+#include "storage/checking.h"
+#include "storage/lmdb/environment.h"
 
 namespace gemel::storage::lmdb {
 namespace fs = std::filesystem;
@@ -36,9 +37,9 @@ std::uint64_t ChecksumOf(const Record& record, std::size_t offset) {
 std::optional<Record> RecordAt(std::string_view log, std::size_t offset) {
   if (log.size() - offset < kHeaderSize) return std::nullopt;
   const char* header = log.data() + offset;
-  const Record record{
-      LoadLittle<TransactionId>(header),
-      log.substr(offset + kHeaderSize, LoadLittle<std::uint32_t>(header + kSizeAt))};
+  const std::size_t size = LoadLittle<std::uint32_t>(header + kSizeAt);
+  if (size > log.size() - offset - kHeaderSize) return std::nullopt;
+  const Record record{LoadLittle<TransactionId>(header), log.substr(offset + kHeaderSize, size)};
   if (LoadLittle<std::uint64_t>(header + kChecksumAt) != ChecksumOf(record, offset)) {
     return std::nullopt;
   }
@@ -98,8 +99,8 @@ WriteBatch RedoLog::Recover(TransactionId last) try {
   }
   const Ledger::Entry* synced = ledger_.Find(kLogFile);
   if ((record && record->follows > last) || (synced != nullptr && synced->mark > last)) {
-    throw StorageError(fmt::format("{} is damaged: it lacks writes that {} builds on",
-                                   (path_.parent_path() / "data.mdb").string(), path_.string()));
+    FailAsDamaged(path_.parent_path() / kDataFile,
+                  fmt::format("it lacks writes that {} builds on", path_.string()));
   }
   const bool has_lost_end = synced != nullptr && synced->mark == last && synced->bytes > offset;
   if (has_lost_end || HasRecordAfter(log, offset, last)) {

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <limits>
 
+#include "storage/ledger.h"
 #include "storage/rocksdb/guarded_files.h"
 #include "storage/rocksdb/unsynced_files.h"
 
@@ -112,8 +113,11 @@ Settings::Settings(const EngineOptions& options)
   database_.create_if_missing = true;
   // Log records gather in memory until a commit writes and syncs them together.
   database_.manual_wal_flush = true;
-  // A torn last record is a crash. Damage before it must be reported, not skipped.
-  database_.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  // A power cut may leave anything after a log's last sync, and damage before that is found by the
+  // ledger. An older folder has none, so there only a short last record is forgiven.
+  database_.wal_recovery_mode = std::filesystem::exists(options.folder / kLedgerFile)
+                                    ? rocksdb::WALRecoveryMode::kPointInTimeRecovery
+                                    : rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   // There is one writer, so the memtable needs no atomic operations.
   database_.allow_concurrent_memtable_write = false;
   // These would cost start-up time or threads.

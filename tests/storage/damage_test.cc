@@ -117,6 +117,18 @@ class DamageTest : public testing::TestWithParam<EngineKind> {
     EXPECT_GT(reports, rounds);
   }
 
+  fs::path CopyOfLiveFolder() const {
+    fs::path copy = scratch.path() / "crashed";
+    std::error_code failure;
+    // RocksDB may be deleting an old log meanwhile.
+    for (int tries = 0; tries == 0 || (failure && tries < 3); ++tries) {
+      fs::remove_all(copy);
+      fs::copy(scratch.path() / "live", copy, fs::copy_options::recursive, failure);
+    }
+    EXPECT_FALSE(failure) << failure.message();
+    return copy;
+  }
+
   TemporaryFolder scratch;
   SeededRandom random{1};
   Map written;
@@ -139,8 +151,22 @@ TEST_P(DamageTest, OfAFolderLeftByACrash) {
   WriteSome(*engine, 30);
   engine->Flush();
   WriteSome(*engine, 20);
-  fs::copy(scratch.path() / "live", scratch.path() / "crashed", fs::copy_options::recursive);
-  Sweep(scratch.path() / "crashed");
+  Sweep(CopyOfLiveFolder());
+}
+
+TEST_P(DamageTest, NoneIsSeenInWhatAPowerCutLeavesAfterTheLastSync) {
+  const std::unique_ptr<Engine> engine = Open(scratch.path() / "live");
+  WriteSome(*engine, 5);
+  const fs::path crashed = CopyOfLiveFolder();
+  int logs = 0;
+  for (const fs::path& file : fs::directory_iterator(crashed / "layer")) {
+    if (file.extension() != ".log" && file.extension() != ".redo") continue;
+    const RandomAccessFile log(file, O_RDWR);
+    log.WriteAt(log.Size(), random.Bytes(20 * kPageBytes));
+    ++logs;
+  }
+  EXPECT_EQ(logs, 1);
+  EXPECT_TRUE(ContentsOf(*Open(crashed)) == written);
 }
 
 TEST_P(DamageTest, NoneComesOfWritingToWhatIsBeingCopied) {
