@@ -6,14 +6,12 @@
 //
 // `types`, `colours` and `volume` are indexed. The original is in GridFS, as any driver reads it.
 // It is written first and its predecessor is removed last, so a load that is cut off breaks
-// nothing. The id of an original begins with a hash of its name, by which the next load of that
-// name finds whatever such a cut has left behind.
+// nothing.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <ranges>
 
-#include "base/bytes.h"
 #include "document_layer/bson/builder.h"
 #include "document_layer/bson/text.h"
 #include "media/mpeg7/shredding.h"
@@ -59,22 +57,6 @@ constexpr std::string_view kReduce = R"(function (bin, parts) {
 })";
 
 Value IdOf(std::string_view bytes) { return {bson::Type::kObjectId, bytes}; }
-
-constexpr std::size_t kOwnIdBytes = bson::kObjectIdSize - sizeof(std::uint64_t);
-
-std::string NewId(const std::string& name, Random& random) {
-  std::string id;
-  AppendBig<std::uint64_t>(id, std::hash<std::string>()(name));
-  return id + random.Bytes(kOwnIdBytes);
-}
-
-/// Matches the other ids that NewId may have given for the same name.
-void AddRivalsOf(const std::string& id, Builder&& condition) {
-  const std::string shared = id.substr(0, id.size() - kOwnIdBytes);
-  condition.Add("$gte", IdOf(shared + std::string(kOwnIdBytes, '\0')))
-      .Add("$lte", IdOf(shared + std::string(kOwnIdBytes, '\xff')))
-      .Add("$ne", IdOf(id));
-}
 
 // Anyone may have written to the collection, so what is read back is not trusted.
 
@@ -185,7 +167,7 @@ class DocumentStore final : public Store {
     const std::vector<bson::OwnedValue> old_files = FilesOf(entries);
     std::vector<std::string> ids;
     for (const Entry& entry : entries) {
-      ids.push_back(NewId(entry.name, options_.random));
+      ids.push_back(options_.random.Bytes(bson::kObjectIdSize));
       QueueChunks(entry, IdOf(ids.back()));
     }
     Flush();
@@ -199,12 +181,6 @@ class DocumentStore final : public Store {
         std::string bytes;
         Builder deletion(bytes);
         deletion.Add("limit", 0).OpenDocument("q").Add(key, file.get());
-        Queue({"delete", collection, "deletes"}, deletion.Finish());
-      }
-      for (const std::string& id : ids) {
-        std::string bytes;
-        Builder deletion(bytes);
-        AddRivalsOf(id, deletion.Add("limit", 0).OpenDocument("q").OpenDocument(key));
         Queue({"delete", collection, "deletes"}, deletion.Finish());
       }
       Flush();

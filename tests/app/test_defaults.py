@@ -5,11 +5,9 @@ import stat
 import subprocess
 from pathlib import Path
 
-import bson
-import pymongo
 import pytest
 
-from gemel_server import PROGRAM, ROOT, GemelServer, run_gemel
+from gemel_server import PROGRAM, GemelServer, run_gemel
 from waiting import eventually
 
 
@@ -62,27 +60,3 @@ def test_a_first_row_of_words_is_never_dropped_in_silence(tmp_path, text, status
     (tmp_path / "people.csv").write_text(text)
     done = run_gemel("import", tmp_path / "people.csv", "--dir", tmp_path / "data")
     assert (done.returncode, message in done.stderr) == (status, True), done.stderr
-
-
-@pytest.mark.parametrize("cut_at", ["insert", "update", "delete"])
-def test_loading_a_scene_again_clears_what_a_cut_left_behind(cut_at):
-    with GemelServer("--temp") as server, pymongo.MongoClient(server.mongo_uri) as client:
-
-        def load():
-            scene = ROOT / "examples/media/hut.x3d"
-            return run_gemel("media", "load", scene, "--target", server.mongo_uri).returncode
-
-        assert load() == 0
-        stranger = client.media.fs.chunks.insert_one({"files_id": bson.ObjectId(), "n": 0})
-        mode = {"skip": 1} if cut_at == "insert" else "alwaysOn"
-        cut = {"failCommands": [cut_at], "closeConnection": True}
-        client.admin.command("configureFailPoint", "failCommand", mode=mode, data=cut)
-        assert load() == 1
-        client.admin.command("configureFailPoint", "failCommand", mode="off")
-        assert len(client.media.fs.chunks.distinct("files_id")) == 3
-
-        assert load() == 0
-        current = [client.media.descriptions.find_one()["file"]]
-        assert client.media.fs.files.distinct("_id") == current
-        assert client.media.fs.chunks.delete_one({"_id": stranger.inserted_id}).deleted_count == 1
-        assert client.media.fs.chunks.distinct("files_id") == current
