@@ -81,6 +81,7 @@ def read_calls(lines: Iterable[str]) -> Iterator[Call]:
 @dataclass
 class Request:
     mark: str
+    thread: str
     # When it was first written to each file.
     writes: dict[Path, int] = field(default_factory=dict)
 
@@ -94,7 +95,7 @@ class Outcome(NamedTuple):
 
 class Observer:
     def __init__(self, folder: Path, unstored_marks: set[str]) -> None:
-        """For a mark that is not stored, any write to a file under `folder` will do."""
+        """For a mark that is not stored, any write of its thread under `folder` will do."""
         self._folder = folder
         self._unstored_marks = unstored_marks
         self._waiting: dict[str, Request] = {}  # By socket.
@@ -113,7 +114,9 @@ class Observer:
             elif call.name in REMOVALS:
                 self._named_at.pop(call.path(), None)
             elif call.name in SYNCS:
-                self._synced_at[Path(target)] = call.began
+                self._synced_at[Path(target)] = max(
+                    self._synced_at.get(Path(target), 0), call.began
+                )
             elif call.is_reply():
                 if request := self._waiting.pop(target, None):
                     self.outcomes[request.mark] = self._judge(request, call.thread)
@@ -121,7 +124,7 @@ class Observer:
                 self._note_write(call, Path(target), number in self._syncing_descriptors)
             elif target.startswith("socket:") and (marks := MARK.findall(call.arguments)):
                 # The older ones are the names of what it writes to.
-                self._waiting[target] = Request(max(marks))
+                self._waiting[target] = Request(max(marks), call.thread)
 
     def _note_name(self, call: Call) -> None:
         path = call.path()
@@ -140,7 +143,8 @@ class Observer:
         elif file.name == LMDB_DATA:
             self._rooted_at[file] = self._synced_at.get(file, 0)
         for request in self._waiting.values():
-            if request.mark in self._unstored_marks or request.mark in call.arguments:
+            is_unstored = request.mark in self._unstored_marks and call.thread == request.thread
+            if is_unstored or request.mark in call.arguments:
                 request.writes.setdefault(file, NEEDS_NO_SYNC if syncs_itself else call.ended)
 
     def _is_synced(self, path: Path, since: int) -> bool:

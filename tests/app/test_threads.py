@@ -22,7 +22,7 @@ LOOKS_AND_CONTROLS = [
     ("GET", "/inspect"),
     ("POST", "/flush"),
     ("POST", "/compact"),
-    ("POST", "/advance/1s"),
+    ("POST", "/advance/1ms"),
     ("POST", "/live/console?tab=a", "db.console.insertOne({})"),
 ]
 
