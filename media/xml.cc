@@ -257,8 +257,10 @@ void XmlFile::Tidy(pugi::xml_node element, int depth, bool keeps_blanks) {
                  element.attribute("xml:space").value() == std::string_view("preserve");
   const bool is_indented = !keeps_blanks && element.find_child(std::not_fn(IsText));
   for (pugi::xml_node next = element.first_child(); next;) {
-    const pugi::xml_node child = std::exchange(next, next.next_sibling());
+    pugi::xml_node child = std::exchange(next, next.next_sibling());
     if (IsElement(child)) Tidy(child, depth + 1, keeps_blanks);
+    // pugixml would keep the blank of <?name ?>, which a store does not.
+    if (child.type() == pugi::node_pi && *child.value() == '\0') child.set_value("");
     const bool is_cdata = child.type() == pugi::node_cdata;
     if (is_cdata) element.insert_child_before(pugi::node_pcdata, child).set_value(child.value());
     if (is_cdata || (is_indented && IsBlank(child))) element.remove_child(child);

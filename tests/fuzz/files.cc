@@ -91,7 +91,8 @@ class Mpeg7Target final : public Target {
  public:
   Inputs Seeds() const override {
     Inputs seeds{
-        "<?xml version='1.0' encoding='ISO-8859-1'?><!DOCTYPE Mpeg7><?a b?><m:Mpeg7 xmlns:m='u'>"
+        "<?xml version='1.0' encoding='ISO-8859-1'?><!DOCTYPE Mpeg7><?a b?><?c ?><m:Mpeg7 "
+        "xmlns:m='u'>"
         "<a.b xml:space='preserve'> x<!-- c --><B/><![CDATA[<]]>&#233;<C/><B>&amp;</B></a.b>"
         "</m:Mpeg7><!-- d -->"};
     for (const std::string& scene : Scenes()) {
@@ -104,14 +105,16 @@ class Mpeg7Target final : public Target {
     constexpr std::size_t kOneStoredIn = 16;
     const std::optional<media::Entry> entry = EntryOf(input);
     if (!entry) return;
-    RequireRoundTrips(*entry);
-    if (input.size() % kOneStoredIn == 0) Store(Protocol::kMongodb, *entry);
-    if (input.size() % kOneStoredIn == 1) Store(Protocol::kCql, *entry);
+    const media::XmlFile xml(entry->xml);
+    // Its own text may be indented otherwise, if CDATA has been joined to its neighbours.
+    const std::string printed = media::PrintXml(xml.document());
+    RequireRoundTrips(xml, printed);
+    if (input.size() % kOneStoredIn == 0) Store(Protocol::kMongodb, *entry, printed);
+    if (input.size() % kOneStoredIn == 1) Store(Protocol::kCql, *entry, printed);
   }
 
  private:
-  static void RequireRoundTrips(const media::Entry& entry) {
-    const media::XmlFile xml(entry.xml);
+  static void RequireRoundTrips(const media::XmlFile& xml, const std::string& printed) {
     const media::Summary summary = media::SummaryOf(xml.root());
     const double likeness = Likeness(summary, summary);
     if (!(likeness >= 0 && likeness <= 1.001)) throw Finding{"a likeness is not from 0 to 1"};
@@ -121,15 +124,15 @@ class Mpeg7Target final : public Target {
     media::AddAsFields(xml.document(), fields);
     pugi::xml_document from_fields;
     media::AddFromFields(fields.Finish(), from_fields);
-    if (media::PrintXml(from_fields) != entry.xml) throw Finding{"a document changes the XML"};
+    if (media::PrintXml(from_fields) != printed) throw Finding{"a document changes the XML"};
 
     pugi::xml_document from_rows;
     media::RowAssembler assembler(from_rows);
     media::VisitRows(xml.document(), "", std::bind_front(&media::RowAssembler::Add, &assembler));
-    if (media::PrintXml(from_rows) != entry.xml) throw Finding{"rows change the XML"};
+    if (media::PrintXml(from_rows) != printed) throw Finding{"rows change the XML"};
   }
 
-  static void Store(Protocol protocol, const media::Entry& entry) try {
+  static void Store(Protocol protocol, const media::Entry& entry, const std::string& printed) try {
     Sandbox sandbox(protocol, {});
     SeededRandom random(1);
     const auto store =
@@ -137,7 +140,7 @@ class Mpeg7Target final : public Target {
                          {.database = "media", .clock = sandbox.clock(), .random = random});
     store->Create();
     store->Put({&entry, 1});
-    if (store->Xml(entry.name) != entry.xml) throw Finding{"a store changes the XML"};
+    if (store->Xml(entry.name) != printed) throw Finding{"a store changes the XML"};
     store->Search({}, media::Indexes::kUsed, [](std::string_view, const media::Summary&) {});
     store->SumHistograms(media::Aggregation::kPipeline);
   } catch (const Sandbox::OutOfTurns&) {  // NOLINT(bugprone-empty-catch)

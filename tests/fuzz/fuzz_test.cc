@@ -32,6 +32,10 @@ TEST_P(Fuzzing, FindsNothing) {
   }
 }
 
+TEST(Mpeg7, AnEmptyInstructionComesBackFromBothModels) {
+  EXPECT_NO_THROW(MakeMpeg7Target()->Run("<Mpeg7><?name ?></Mpeg7>"));
+}
+
 INSTANTIATE_TEST_SUITE_P(, Fuzzing, testing::ValuesIn(TargetKinds().begin(), TargetKinds().end()),
                          [](const auto& row) { return std::string(row.param.name); });
 
