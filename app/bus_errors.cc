@@ -36,7 +36,10 @@ void OnBusError(int signal, siginfo_t* fault, void* /*context*/) {
   std::array<char, PATH_MAX> line{};
   std::size_t size = 0;
   while (read(maps, &line[size], 1) == 1) {
-    if (line[size] != '\n' && ++size < line.size()) continue;
+    if (line[size] != '\n' && size + 1 < line.size()) {
+      ++size;
+      continue;
+    }
     const std::string_view file =
         FileAt(reinterpret_cast<std::uintptr_t>(fault->si_addr), {line.data(), size});
     size = 0;

@@ -13,7 +13,6 @@ namespace gemel::sim::replication {
 namespace {
 
 namespace bson = document::bson;
-using bson::Document;
 using bson::Value;
 using document::Code;
 using document::Fail;

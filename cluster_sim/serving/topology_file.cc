@@ -26,7 +26,7 @@ std::optional<std::string> ReadTopologyFile(const fs::path& folder) {
     }
     return std::nullopt;
   }
-  const std::string text = ReadFile(file);
+  std::string text = ReadFile(file);
   // Before format 3 there was no checksum.
   if (!text.starts_with('#')) return text;
   std::string_view topology = text;
