@@ -148,8 +148,10 @@ class Mpeg7Target final : public Target {
 };
 
 constexpr std::string_view kDataFiles[] = {
-    "id,name,when,price,a.b,tags.0,ok\n1,\"x, \"\"y\"\"\",2024-01-31T12:00:00Z,1.50,7,a,true\n"
-    "2,É,2024-02-29,-1e3,,b,false\n",
+    R"(id,name,when,price,a.b,tags.0,ok
+1,"x, ""y""",2024-01-31T12:00:00Z,1.50,7,a,true
+2,É,2024-02-29,-1e3,,b,false
+)",
     "sep=;\nA title\n\nid;when;price\r\n1;31.01.2024 12:00;\"1.234,50\"\r\n2;1/2/24;(5) €\r\n",
     "_id\tn\n007\t9223372036854775807\n8\t12%\n",
     R"({"_id": {"$oid": "000000000000000000000001"}, "at": {"$date": "2024-01-31T12:00:00Z"}}
@@ -159,8 +161,8 @@ constexpr std::string_view kDataFiles[] = {
     R"(/* A comment. */ [{"id": 1, "a": [1, 2.5], "b": {"c": [{"d": null}]}}, {"id": 2, "a": []}])",
     R"({"type": "FeatureCollection", "features": [{"type": "Feature", "id": 1,
 "geometry": {"type": "Point", "coordinates": [1, 2]}, "properties": {"name": "\u00e9"}}]})",
-    "<?xml version='1.0'?><!DOCTYPE r [<!ENTITY e 'x'>]><rows><row id='1'><a>1.5</a><b>&e;</b>"
-    "<b><c/>y</b></row><row id='2'><a>2</a></row></rows>",
+    ("<?xml version='1.0'?><!DOCTYPE r [<!ENTITY e 'x'>]><rows><row id='1'><a>1.5</a><b>&e;</b>"
+     "<b><c/>y</b></row><row id='2'><a>2</a></row></rows>"),
 };
 
 /// The first byte chooses a collection or a table, and how the file is exported again.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/strings.h"
 #include "base/text.h"
@@ -83,10 +84,10 @@ constexpr std::string_view kCqlForEachColumn[] = {
     "SELECT cast({0} AS text), {0} + {2} FROM every",
     "SELECT cast({0} AS decimal), {0} % ({1}) {2} FROM every",
     "UPDATE every SET {0} = {2} WHERE k = 1 AND c = 1 IF {0} = {2}\nSELECT JSON {0} FROM every",
-    "values [{{\"hex\": \"00000001\"}}] | UPDATE every SET {0} = ? WHERE k = 2 AND c = 1\n"
-    "SELECT toJson({0}) FROM every",
-    "CREATE TABLE keyed (k int, c frozen<tuple<{1}>>, PRIMARY KEY (k, c))\n"
-    "INSERT INTO keyed (k, c) VALUES (1, ({2}))\npage 1 | SELECT * FROM keyed",
+    ("values [{{\"hex\": \"00000001\"}}] | UPDATE every SET {0} = ? WHERE k = 2 AND c = 1\n"
+     "SELECT toJson({0}) FROM every"),
+    ("CREATE TABLE keyed (k int, c frozen<tuple<{1}>>, PRIMARY KEY (k, c))\n"
+     "INSERT INTO keyed (k, c) VALUES (1, ({2}))\npage 1 | SELECT * FROM keyed"),
 };
 
 std::string NameOf(const Column& column) {
@@ -133,15 +134,15 @@ constexpr Preparation kPreparations[] = {
 /// `run`, after those of the earlier requests that it needs.
 std::string WithPreparations(std::span<const std::string> earlier, std::string run) {
   int fillings = 0;
-  for (auto request = earlier.rbegin(); request != earlier.rend(); ++request) {
+  for (const std::string& request : earlier | std::views::reverse) {
     const auto* kind = std::ranges::find_if(
-        kPreparations, [&](const Preparation& p) { return request->starts_with(p.request_start); });
+        kPreparations, [&](const Preparation& p) { return request.starts_with(p.request_start); });
     if (kind == std::end(kPreparations)) continue;
-    const std::size_t before = request->find(kind->before_name);
+    const std::size_t before = request.find(kind->before_name);
     if (before == std::string::npos) continue;
-    const auto name = request->begin() + before + kind->before_name.size();
-    if (!HasWord(run, {name, std::find_if_not(name, request->end(), IsWordCharacter)})) continue;
-    if (!kind->only_fills || ++fillings <= kMostFillingRequests) run.insert(0, *request + '\n');
+    const auto name = request.begin() + before + kind->before_name.size();
+    if (!HasWord(run, {name, std::find_if_not(name, request.end(), IsWordCharacter)})) continue;
+    if (!kind->only_fills || ++fillings <= kMostFillingRequests) run.insert(0, request + '\n');
   }
   return run;
 }
