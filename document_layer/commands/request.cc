@@ -79,7 +79,7 @@ std::vector<bson::Document> Request::TakeDocuments(std::string_view name) {
 }
 
 Context Request::NewContext(const Collection* collection, bson::Document collation) const {
-  Context context = state.NewContext(now);
+  Context context = state.NewContext(routed_at.value_or(now));
   context.request = message.bytes;
   context.database = database;
   context.validation = validation;

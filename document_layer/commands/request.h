@@ -118,6 +118,8 @@ struct Request {
   std::vector<std::int32_t> statement_ids;
   /// For the contexts that are made afterwards.
   std::shared_ptr<const Horizon> horizon;
+  /// When it reached a router. Those contexts take that as now, so that all shards agree on it.
+  std::optional<Time> routed_at;
   /// The time to tell the client, if not that of this server's oplog.
   std::optional<Timestamp> operation_time;
   /// What the fail point has in store for it, or null.

@@ -189,6 +189,26 @@ def test_a_bulk_write_and_a_rename_reach_every_shard(shop):
     assert shop.list_collection_names() == ["sales"]
 
 
+def test_every_shard_has_the_same_variables(shop):
+    orders = split_at(shop.orders, 10)
+    orders.insert_many([{"_id": 1}, {"_id": 11}])
+    let = {"lot": {"$rand": {}}, "text": {"$literal": "$_id"}, "gone": "$$REMOVE"}
+    fields = {"lot": "$$lot", "text": "$$text", "gone": "$$gone"}
+
+    orders.update_many({}, [{"$set": fields}], let=let)
+    first, second = orders.find({}, {"_id": 0})
+    assert first == second == {"lot": first["lot"], "text": "$_id"}
+
+    first, second = orders.find({}, {"_id": 0, **fields}, let=let)
+    assert first == second
+
+    on_shards_and_router = [
+        {"$group": {"_id": "$$lot", "n": {"$sum": 1}}},
+        {"$project": {"_id": 0, "n": 1, "is_same": {"$eq": ["$_id", "$$lot"]}}},
+    ]
+    assert list(orders.aggregate(on_shards_and_router, let=let)) == [{"n": 2, "is_same": True}]
+
+
 def test_explain_names_the_shards(shop):
     orders = split_at(shop.orders, 10)
 

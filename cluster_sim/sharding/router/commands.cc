@@ -150,6 +150,7 @@ Task Follow(Router& router, const Route& route, Request& request, const Command&
   if (router.map()->version == 0) co_await router.FetchMap();  // It brings the cluster's time too.
   Errand errand(router, request, command, router.sessions().Join(request));
   AbortUnlessDone transaction(errand);
+  errand.EvaluateLet();
   co_await PassGate(errand);
   for (int tries = 0; !transaction.is_done;) {
     try {

@@ -47,7 +47,8 @@ Courier::Courier(Router& router, Request& request, std::shared_ptr<RouterSession
       read_concern_(request.arguments.TakeDocument("readConcern")),
       write_concern_(request.arguments.TakeDocument("writeConcern")),
       preference_(Preference::Parse(request.arguments.TakeDocument("$readPreference"))),
-      attempt_(router.NextAttempt()) {
+      attempt_(router.NextAttempt()),
+      arrived_at_(request.now) {
   // A stream shows only what a majority has, and so is the same from any member.
   if (!replication::MayRunOnSecondary(request) || OpensChangeStream(request)) preference_ = {};
   if (read_concern_.Get("level").IsIdenticalTo("snapshot") &&
@@ -181,10 +182,11 @@ Call Courier::Send(const Target& target, const Bson& command, Purpose purpose) c
 
 Bson Courier::RoutingFor(const Target& target, Purpose purpose, bool starts_transaction) const {
   const bool writes = purpose == Purpose::kWrite;
-  if (target.routing.empty() || (!writes && !starts_transaction)) return target.routing;
-  const bool is_retryable = session_ != nullptr && !is_in_transaction_;
+  if (target.routing.empty()) return target.routing;
+  const bool is_retryable = writes && session_ != nullptr && !is_in_transaction_;
   return target.routing.With(
-      {{"writes", OnlyIf(writes, true)},
+      {{"now", now()},
+       {"writes", OnlyIf(writes, true)},
        {"attempt", OnlyIf(is_retryable, std::int64_t{attempt_.count()})},
        {"wasRetryable", OnlyIf(starts_transaction && session_->was_retryable, true)}});
 }
@@ -236,6 +238,20 @@ Errand::Errand(const Errand& whole, Request& part)
   set_database(part.database);
 }
 
+void Errand::EvaluateLet() {
+  if (!body_.Get("let").is_document()) return;
+  document::Context context = request_.NewContext(nullptr, DocumentIn(body_.Get("collation")));
+  DefineVariables(let(), context);
+  std::string bytes;
+  Builder values(bytes);
+  for (const Field& field : let()) {
+    const Value value = context.variables.Get(context.variables.Find(field.name).value());
+    values.Add(field.name, value.missing() ? Value("$$REMOVE") : Value(Doc("$literal", value)));
+  }
+  values.Finish();
+  body_ = body_.With({{"let", Bson(std::move(bytes))}});
+}
+
 RouterSession& Errand::RequireTransaction() const {
   if (is_in_transaction()) return *session();
   Fail(Code::kCommandFailed, "{} must be part of a transaction", request_.command.name);
@@ -271,7 +287,8 @@ std::unique_ptr<document::Cursor> Errand::NewCursor() const {
   const Value first = request_.command.value;
   cursor->collection_name = first.is_string() ? request_.CollectionName() : "$cmd.aggregate";
   cursor->context.allow_disk_use = arguments.TakeBool("allowDiskUse", true);
-  DefineVariables(arguments.TakeDocument("let"), cursor->context);
+  arguments.TakeDocument("let");
+  DefineVariables(cursor->context.constants.Keep(let()).document(), cursor->context);
   return cursor;
 }
 

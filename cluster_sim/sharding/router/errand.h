@@ -37,6 +37,8 @@ class Courier {
   const Bson& write_concern() const { return write_concern_; }
   /// Tells the times that a retryable write is sent apart.
   Duration attempt() const { return attempt_; }
+  /// What every shard is to take as $$NOW.
+  Value now() const { return std::int64_t{arrived_at_.time_since_epoch().count()}; }
 
   /// The same, for commands to another database.
   Courier To(std::string_view database) const;
@@ -81,6 +83,7 @@ class Courier {
   /// For the primary, unless the request is a read.
   Preference preference_;
   Duration attempt_;
+  Time arrived_at_;
 };
 
 class Errand : public Courier {
@@ -94,6 +97,9 @@ class Errand : public Courier {
   const Command& command() const { return command_; }
   /// The command as one document, without the arguments that Send adds.
   const Bson& body() const { return body_; }
+  Document let() const { return DocumentIn(body_.Get("let")); }
+  /// Replaces the expressions of `let` by their values, or each shard would draw its own $rand.
+  void EvaluateLet();
 
   /// The full name of the collection that the command's first field names, or else the database.
   const std::string& name() const { return name_; }

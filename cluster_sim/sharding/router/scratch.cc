@@ -55,7 +55,7 @@ Task Scratch::Run(Bson command, Bson& reply) {
     co_return;
   }
   const Bson routed =
-      command.With({{"routing", place_.routing.With({{"writes", true}})},
+      command.With({{"routing", place_.routing.With({{"now", errand_.now()}, {"writes", true}})},
                     {"writeConcern", errand_.request().arguments.Take("writeConcern")}});
   reply = co_await errand_.router().caller().Ask(place_.shard, database_, routed);
   ExpectOk(reply);

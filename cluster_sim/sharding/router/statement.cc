@@ -94,11 +94,11 @@ class Round {
   /// The shard with the document that sorts first.
   Task PutBestFirst() {
     document::Context context = errand_.NewContext(statement_.collation);
-    DefineVariables(statement_.let, context);
+    DefineVariables(errand_.let(), context);
     const auto query = std::make_shared<document::Query>(statement_.filter, context);
     if (!statement_.sort.empty()) query->sort = document::SortOrder(statement_.sort, context);
     query->limit = 1;
-    const Bson options = Doc({{"collation", statement_.collation}, {"let", statement_.let}});
+    const Bson options = Doc({{"collation", statement_.collation}, {"let", errand_.let()}});
     const auto rows = FindOnShards(errand_, statement_.collection, query, options, context);
     document::Row row;
     const bool has_match = co_await document::NextRow(*rows, row);
@@ -162,7 +162,7 @@ Itinerary::Itinerary(Errand& errand, const Statement& statement) {
   const ShardedCollection* collection = errand.sharded();
   try {
     document::Context context = errand.NewContext(statement.collation);
-    DefineVariables(statement.let, context);
+    DefineVariables(errand.let(), context);
     const document::Query query(statement.filter, context);
     for (const Target& target : errand.TargetsOf(errand.name(), query.filter))
       shards.push_back(target.shard);

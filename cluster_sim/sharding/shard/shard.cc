@@ -169,6 +169,9 @@ Task Shard::Run(Request& request, const Command& command) {
   const Document routing =
       Callee::HasBrought(request) ? request.arguments.TakeDocument("routing") : Document();
   if (routing.empty()) return PrimaryRole::Run(request, command);
+  if (const Value now = routing.Get("now"); !now.missing()) {
+    request.routed_at = Time(Duration(NumberIn(now)));
+  }
   const bool may_be_secondary = !routing.Get("owned").missing() && !routing.Get("writes").IsTrue();
   if (may_be_secondary && (!is_primary() || command.name == "getMore")) {
     return RunOnSecondary(request, command, routing);
