@@ -181,3 +181,23 @@ def test_the_asynchronous_client(mongo_uri, things):
             return await same.distinct("_id")
 
     assert asyncio.run(insert_and_read()) == list(range(5))
+
+
+def test_a_lookup_that_is_unwound_has_no_limit_on_its_matches(things):
+    parts = things.database.parts
+    parts.insert_many({"_id": n, "of": 1, "text": "x" * MEGABYTE} for n in range(110))
+    parts.insert_one({"_id": 110, "of": 3})
+    things.insert_many({"_id": n} for n in (1, 2, 3))
+    unwind = {"path": "$part", "includeArrayIndex": "at", "preserveNullAndEmptyArrays": True}
+    rows = things.aggregate(
+        [
+            {"$lookup": {"from": "parts", "localField": "_id", "foreignField": "of", "as": "part"}},
+            {"$unwind": unwind},
+            {"$project": {"at": 1, "part": "$part._id"}},
+        ]
+    )
+    assert list(rows) == [
+        *({"_id": 1, "at": n, "part": n} for n in range(110)),
+        {"_id": 2, "at": None},
+        {"_id": 3, "at": 0, "part": 110},
+    ]

@@ -1,6 +1,6 @@
 // $unwind: a copy of each document for each element of one of its arrays.
 #include "document_layer/aggregate/editing.h"
-#include "document_layer/aggregate/stages/stages.h"
+#include "document_layer/aggregate/stages/gathering.h"
 
 namespace gemel::document {
 namespace {
@@ -12,6 +12,8 @@ struct Options {
   Path path;
   std::optional<Path> position_path;
   bool keeps_empty = false;
+  /// The stage before it is the $lookup that makes the array.
+  bool follows_lookup = false;
 };
 
 Options ParseOptions(Value operand) {
@@ -43,10 +45,19 @@ Options ParseOptions(Value operand) {
   return options;
 }
 
+GatheringStage& NearestGathering(Stage& stage) {
+  auto* gathering = dynamic_cast<GatheringStage*>(&stage);
+  return gathering != nullptr ? *gathering : NearestGathering(*stage.upstream());
+}
+
 class Unwind final : public Stage {
  public:
   Unwind(StagePtr input, const Options& options, Context& context)
-      : Stage("$unwind", std::move(input)), options_(options), budget_(context.budget) {}
+      : Stage("$unwind", std::move(input)), options_(options), budget_(context.budget) {
+    if (!options.follows_lookup) return;
+    lookup_ = &NearestGathering(Stage::input());
+    lookup_->GivePieces();
+  }
 
  private:
   Pull Produce(Row& row) override {
@@ -57,7 +68,7 @@ class Unwind final : public Stage {
       if (value.is_array() && !value.document().empty()) {
         held_ = row.document.bytes();
         element_ = NestedField(Document(held_), options_.path).elements().begin();
-        position_ = 0;
+        position_ = lookup_ != nullptr ? lookup_->first_position() : 0;
       } else if (options_.keeps_empty || (!value.is_array() && !value.is_nullish())) {
         if (value.is_array())
           row.document = WithNestedField(row.document, options_.path, {}, arena_);
@@ -80,6 +91,7 @@ class Unwind final : public Stage {
 
   const Options& options_;
   Budget& budget_;
+  GatheringStage* lookup_ = nullptr;
   std::string held_;
   bson::Iterator<Value> element_ = bson::Elements(Document()).begin();
   std::int64_t position_ = 0;
@@ -89,7 +101,10 @@ class Unwind final : public Stage {
 }  // namespace
 
 void CompileUnwind(Value operand, Pipeline& pipeline) {
-  const Options options = ParseOptions(operand);
+  Options options = ParseOptions(operand);
+  const std::span<const Step> steps = pipeline.steps();
+  options.follows_lookup = !steps.empty() && steps.back().name == "$lookup" &&
+                           steps.back().overwrites.front() == options.path.text();
   Reads changed{.fields = {options.path.head()}};
   if (options.position_path) changed.AddPath(options.position_path->text());
   pipeline.Add(
