@@ -16,6 +16,9 @@
 namespace gemel::storage::rocks {
 namespace {
 
+// As Cassandra's chunks. With RocksDB's 4 KiB, a scan spends most of its time on fetching, caching
+// and freeing blocks.
+constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
 constexpr std::size_t kBlockCacheBytes = std::size_t{256} << 20;
 // Over all families.
 constexpr std::size_t kMostMemtableBytes = std::size_t{256} << 20;
@@ -147,6 +150,7 @@ Settings::Settings(const EngineOptions& options)
 rocksdb::ColumnFamilyOptions Settings::ForFamily(const Tuning& tuning) const {
   rocksdb::BlockBasedTableOptions tables;
   tables.checksum = rocksdb::kXXH3;
+  tables.block_size = kBlockBytes;
   tables.no_block_cache = !tuning.caches_blocks;
   if (tuning.caches_blocks) tables.block_cache = block_cache_;
   if (tuning.filter_bits_per_key > 0) {
