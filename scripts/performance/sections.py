@@ -74,7 +74,7 @@ def race_table(corner: str, run: Run, rows: list[Row]) -> str:
 
 def documents(lab: Lab) -> str:
     targets = [lab.gemel().documents, *lab.mongodbs]
-    run = lab.bench("bulk", targets, seconds=0.4, rounds=3, warm_up=1)
+    run = lab.bench("bulk", targets, seconds=0.5, rounds=5, warm_up=1)
     rows = [
         race_row(run, "point_reads", 2.5),
         race_row(run, "index_reads", 3),
@@ -91,9 +91,9 @@ def documents(lab: Lab) -> str:
 
 def columns(lab: Lab) -> str:
     targets = [lab.gemel().columns, lab.cassandra]
-    core = lab.bench("core", targets, seconds=0.5, rounds=3, warm_up=1)
-    small = lab.bench("time-series", targets, only="load", rounds=3, warm_up=1)
-    pipelined = lab.bench("pipelined", targets, seconds=0.5, rounds=3, warm_up=3)
+    core = lab.bench("core", targets, seconds=1, rounds=5, warm_up=1)
+    small = lab.bench("time-series", targets, only="load", rounds=5, warm_up=1)
+    pipelined = lab.bench("pipelined", targets, seconds=0.5, rounds=5, warm_up=3)
     rows = [race_row(core, "load", 2, "Inserts"), race_row(small, "load", 2, "Small inserts")]
     rows += [race_row(core, phase, 2) for phase in core.phases() if phase != "load"]
     for phase in pipelined.phases():
@@ -111,7 +111,7 @@ def synced(lab: Lab, targets: list[str]) -> str:
             durability="synced",
             connections=connections,
             seconds=0.5,
-            rounds=3,
+            rounds=5,
             warm_up=1,
         )
         for phase in run.phases():
