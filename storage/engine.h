@@ -18,6 +18,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -52,6 +53,10 @@ class Cursor {
   std::string_view key() const { return key_; }
   std::string_view value() const { return value_; }
 
+  /// Gives the values of the next entries without moving, and says how many. It is for hints, so it
+  /// stops wherever going on would be dear.
+  virtual std::size_t Peek(std::span<std::string_view> /*values*/) { return 0; }
+
   bool valid() const { return !key_.empty(); }
 
  protected:
@@ -72,6 +77,9 @@ class Reader {
 
   /// The value under `key`, with all merges applied. It lasts until this reader's next Get.
   virtual std::optional<std::string_view> Get(Space space, std::string_view key) const = 0;
+
+  /// A hint that these keys are about to be read, so that their waits for memory can overlap.
+  virtual void Foresee(Space /*space*/, std::span<const std::string> /*keys*/) const {}
 
   /// The cursor must not outlive this reader.
   virtual std::unique_ptr<Cursor> Scan(Space space, KeyRange range) const = 0;

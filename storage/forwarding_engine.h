@@ -17,6 +17,9 @@ class ForwardingEngine : public Engine, public Inspectable, public OnDisk {
   std::optional<std::string_view> Get(Space space, std::string_view key) const final {
     return ForReading().Get(space, key);
   }
+  void Foresee(Space space, std::span<const std::string> keys) const final {
+    ForReading().Foresee(space, keys);
+  }
   std::unique_ptr<Cursor> Scan(Space space, KeyRange range) const final {
     return ForReading().Scan(space, std::move(range));
   }

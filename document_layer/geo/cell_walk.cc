@@ -73,6 +73,8 @@ Pull CellWalk::Next(Candidate& candidate) {
     WaitingCell next = cells_.top();
     cells_.pop();
     Open(std::move(next));
+    source_.Foresee(just_found_);
+    just_found_.clear();
   }
   return Pull::kYield;
 }
@@ -124,7 +126,9 @@ void CellWalk::AddEntry(const WaitingCell& within, Cell cell, std::string_view v
   } else if (const auto prospect = guide_.Consider(cell)) {
     distance = prospect->least_distance;
   }
-  if (distance) Add({*distance, RecordOfEntry(value)});
+  if (!distance) return;
+  Add({*distance, RecordOfEntry(value)});
+  if (*distance == 0) just_found_.push_back(RecordOfEntry(value));
 }
 
 void CellWalk::Describe(bson::Builder& out, bool with_counts) const {

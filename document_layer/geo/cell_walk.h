@@ -79,6 +79,8 @@ class CellWalk {
   StagePtr plain_scan_;
   std::priority_queue<WaitingCell, std::vector<WaitingCell>, std::greater<>> cells_;
   std::priority_queue<WaitingCandidate, std::vector<WaitingCandidate>, std::greater<>> candidates_;
+  /// The last cell's records at no distance, which are sure to be fetched next.
+  std::vector<RecordId> just_found_;
   std::uint64_t arrivals_ = 0;
   std::int64_t examined_ = 0;
 };

@@ -57,6 +57,13 @@ std::optional<std::string> IndexScan::IndexKeyOf(const Row& row) const {
   return first == nullptr ? std::nullopt : std::optional(keys.Describe(index, *first));
 }
 
+std::size_t IndexScan::Upcoming(Foresight& records) {
+  std::array<std::string_view, std::tuple_size_v<Foresight>> entries;
+  const std::size_t count = scan_.Peek(entries);
+  std::ranges::transform(std::span(entries).first(count), records.begin(), RecordOfEntry);
+  return count;
+}
+
 std::string_view IndexScan::KeyPart(std::size_t field) const {
   std::string_view rest = scan_.key().substr(kIndexPrefixSize);
   for (std::size_t at = 0;; ++at) {

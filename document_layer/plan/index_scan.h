@@ -15,6 +15,8 @@ class IndexScan : public Stage {
   /// Of the document's keys, the first that the scan would meet.
   std::optional<std::string> IndexKeyOf(const Row& row) const override;
 
+  std::size_t Upcoming(Foresight& records) override;
+
   const IndexAccess& access() const { return access_; }
   /// The part of the last row's key that holds one field. It lasts as long as a row does.
   std::string_view KeyPart(std::size_t field) const;

@@ -107,8 +107,15 @@ class Fetch final : public Stage {
     for (;;) {
       const Pull pull = input().Next(row);
       if (pull != Pull::kRow) return pull;
+      // Many reads want one row, so looking ahead begins at the second.
+      if (input().returned() % std::tuple_size_v<Foresight> == 2) LookAhead();
       if (source_.Fetch(row, buffer_) && source_.query->filter.Matches(row.document)) return pull;
     }
+  }
+
+  void LookAhead() {
+    Foresight records;
+    source_.Foresee(std::span(records).first(input().Upcoming(records)));
   }
 
   void Describe(bson::Builder& out, bool with_counts) const override {
@@ -202,6 +209,13 @@ bool Source::Fetch(Row& row, std::string& buffer) const {
   const auto record = context.store.Get(RecordKey(collection->id, row.record));
   if (record) row.document = collection->Decode(*record, buffer);
   return record.has_value();
+}
+
+void Source::Foresee(std::span<const RecordId> records) const {
+  std::array<std::string, std::tuple_size_v<Foresight>> keys;
+  const std::size_t count = std::min(records.size(), keys.size());
+  for (std::size_t i = 0; i < count; ++i) keys[i] = RecordKey(collection->id, records[i]);
+  context.store.Foresee(std::span(keys).first(count));
 }
 
 StagePtr MakeCollectionScan(Source source, Direction direction) {

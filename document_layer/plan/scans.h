@@ -19,6 +19,8 @@ struct Source {
 
   /// Points `row` at the document of its record, if that still exists. `buffer` may get to hold it.
   bool Fetch(Row& row, std::string& buffer) const;
+  /// A hint that these records, or as many as a Foresight holds, are about to be fetched.
+  void Foresee(std::span<const RecordId> records) const;
 };
 
 StagePtr MakeCollectionScan(Source source, Direction direction);

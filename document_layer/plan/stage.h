@@ -7,6 +7,7 @@
 // place; other clients get their turn, and the request is pulled again later.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -26,6 +27,9 @@ struct Row {
   bson::Document document;
   RecordId record = 0;
 };
+
+/// As many records as are worth asking for at once.
+using Foresight = std::array<RecordId, 16>;
 
 class Stage {
  public:
@@ -54,6 +58,9 @@ class Stage {
   virtual std::optional<std::string> IndexKeyOf(const Row& row) const {
     return upstream() == nullptr ? std::nullopt : upstream()->IndexKeyOf(row);
   }
+
+  /// Just after a row: the records that will probably follow it, and how many. It is only a hint.
+  virtual std::size_t Upcoming(Foresight& /*records*/) { return 0; }
 
   std::string_view name() const { return name_; }
   std::int64_t returned() const { return returned_; }

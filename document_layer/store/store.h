@@ -44,6 +44,10 @@ class Store {
     return engine_.Get(storage::kDefaultSpace, key);
   }
 
+  void Foresee(std::span<const std::string> keys) const {
+    engine_.Foresee(storage::kDefaultSpace, keys);
+  }
+
   /// Changes to documents and definitions go through Oplog::Write instead. Those made here alone
   /// are hidden from no snapshot.
   void Write(const storage::WriteBatch& batch);
@@ -99,6 +103,11 @@ class Scan {
   /// Jumps ahead, just after a move that succeeded: forwards to the first key at or after `edge`,
   /// backwards to the last one before it.
   bool SkipTo(std::string_view edge);
+
+  /// As Cursor::Peek, just after a move that succeeded.
+  std::size_t Peek(std::span<std::string_view> values) {
+    return direction_ == Direction::kForward ? cursor_->Peek(values) : 0;
+  }
 
   // These last until the next move, or until the store releases its cursors.
   std::string_view key() const { return cursor_->key(); }

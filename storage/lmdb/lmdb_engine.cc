@@ -84,6 +84,10 @@ class LmdbEngine final : public BasicEngine, public Inspectable, public OnDisk {
     return places_.Get(tree, fingers_.In(tree), key);
   }
 
+  void Foresee(Space /*space*/, std::span<const std::string> keys) const override {
+    places_.Foresee(keys);
+  }
+
   std::unique_ptr<Cursor> Scan(Space space, KeyRange range) const override {
     return std::make_unique<TreeCursor>(CurrentTree(space), std::move(range), open_cursors(),
                                         trail_);

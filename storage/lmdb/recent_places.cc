@@ -76,6 +76,12 @@ std::optional<std::string_view> RecentPlaces::Get(const Tree& tree, MDB_cursor* 
   return value;
 }
 
+void RecentPlaces::Foresee(std::span<const std::string> keys) {
+  if (reads_ < kReadsBeforeKeeping) return;
+  for (const std::string& key : keys) __builtin_prefetch(&places_[SlotOf(key)]);
+  for (const std::string& key : keys) places_[SlotOf(key)].Prefetch();
+}
+
 void RecentPlaces::ForgetAll() {
   if (std::exchange(reads_, 0) < kReadsBeforeKeeping) return;
   if (++generation_ == 0) *this = {};  // Or a place of long ago would pass for a new one.

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "storage/lmdb/read_ahead.h"
 #include "storage/lmdb/tree.h"
@@ -16,6 +17,9 @@ class RecentPlaces {
  public:
   /// As Tree::Get. The tree must be the same state of the file since the last ForgetAll.
   std::optional<std::string_view> Get(const Tree& tree, MDB_cursor* finger, std::string_view key);
+
+  /// Asks for the memory that Get will need for those of the keys that are remembered.
+  void Foresee(std::span<const std::string> keys);
 
   void ForgetAll();
 

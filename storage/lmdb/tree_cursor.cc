@@ -44,6 +44,18 @@ void TreeCursor::Prev() {
   Publish(Settle(Step(Direction::kBackward), Direction::kBackward), Direction::kBackward);
 }
 
+std::size_t TreeCursor::Peek(std::span<std::string_view> values) {
+  if (!path_.empty()) return 0;
+  const std::string_view here = entry_;
+  std::size_t count = 0;
+  while (count < values.size() && Step(Direction::kForward) && entry_.size() <= kChunkSize &&
+         !range_.IsPastEnd(entry_)) {
+    values[count++] = entry_value_;
+  }
+  MoveToEntry(here);
+  return count;
+}
+
 bool TreeCursor::Move(MDB_cursor_op operation, std::string_view target) {
   MDB_cursor* cursor = path_.empty() ? root_cursor_.get() : branch_cursor_.get();
   MDB_val key = ToValue(target);

@@ -20,6 +20,7 @@ class TreeCursor final : public CountedCursor {
   void SeekBefore(std::string_view key) override;
   void Next() override;
   void Prev() override;
+  std::size_t Peek(std::span<std::string_view> values) override;
 
  private:
   enum class Direction : bool { kForward, kBackward };

@@ -388,6 +388,16 @@ class ModelTest : public EngineTest {
       ASSERT_EQ(cursor.valid(), expected != map.end() && range.Contains(expected->first));
       if (!cursor.valid()) continue;
       ASSERT_TRUE(cursor.key() == expected->first && cursor.value() == expected->second);
+      if (random_.OneIn(2)) CheckPeek(cursor, map, range);
+    }
+  }
+
+  /// The walk's next move shows whether the cursor has stayed where it was.
+  static void CheckPeek(Cursor& cursor, const Map& map, const KeyRange& range) {
+    std::array<std::string_view, 5> values;
+    auto next = map.find(std::string(cursor.key()));
+    for (const std::string_view value : std::span(values).first(cursor.Peek(values))) {
+      ASSERT_TRUE(++next != map.end() && range.Contains(next->first) && value == next->second);
     }
   }
 
