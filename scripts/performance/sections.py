@@ -143,7 +143,7 @@ def growth(lab: Lab) -> str:
     rows = []
     for layer in ("documents:lmdb", "columns:rocksdb"):
         runs = [
-            lab.bench(workload, [layer + "?wire"], records=records, seconds=0.5, rounds=3)
+            lab.bench(workload, [layer + "?wire"], records=records, seconds=0.5, rounds=5)
             for records in sizes
         ]
         name = title(layer.split(":")[0])
