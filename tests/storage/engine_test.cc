@@ -397,7 +397,8 @@ class ModelTest : public EngineTest {
     std::array<std::string_view, 5> values;
     auto next = map.find(std::string(cursor.key()));
     for (const std::string_view value : std::span(values).first(cursor.Peek(values))) {
-      ASSERT_TRUE(++next != map.end() && range.Contains(next->first) && value == next->second);
+      ++next;
+      ASSERT_TRUE(next != map.end() && range.Contains(next->first) && value == next->second);
     }
   }
 
